@@ -1,0 +1,41 @@
+"""Whether a reply, in any contender's layout, holds what ripgrep or git says that it should."""
+
+import re
+from collections.abc import Callable, Iterable
+
+# Returns what is wrong with a reply, or "".
+Check = Callable[[str], str]
+
+# PATH:NUMBER:text, perhaps after a commit; or NUMBER<TAB>text under a line that is the path.
+HIT = re.compile(r"(\d+)\t|(?:[0-9a-f]{40}:)?([^:]+):(\d+):")
+
+
+def holds(facts: Iterable[str]) -> Check:
+    wanted = list(facts)
+    return lambda reply: next((f"lacks {fact[:80]!r}" for fact in wanted if fact not in reply), "")
+
+
+def hits(lines: Iterable[str]) -> set[tuple[str, int]]:
+    found = set()
+    heading = ""
+    for line in lines:
+        if line.startswith("// "):
+            continue
+        if hit := HIT.match(line):
+            found.add((hit[2] or heading, int(hit[1] or hit[3])))
+        else:
+            heading = line
+    return found
+
+
+def finds(truth: list[str], page: int) -> Check:
+    """No false match, and every true one or a full page of them."""
+    true = hits(truth)
+
+    def check(reply: str) -> str:
+        found = hits(reply.split("\n"))
+        if false := found - true:
+            return f"false match {min(false)}"
+        return f"{len(found)} of {len(true)} matches" if len(found) < min(page, len(true)) else ""
+
+    return check

@@ -1,0 +1,77 @@
+"""Who is measured, and how each is started."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmark.clients import Call, Client, Memory, Program, Stdio
+from benchmark.peers import python_program
+
+OURS = "repogate"
+CLI = "repogate call"
+EMPTY = "empty call"
+RIPGREP = "ripgrep"
+GIT = "git"
+FFF = "fff"
+FILESYSTEM = "server-filesystem"
+GIT_SERVER = "mcp-server-git"
+CODING = "coding-tools-mcp"
+
+HERE = Path(__file__).parent
+REPOGATE = [sys.executable, "-P", "-m", "repogate"]
+RG = ["rg", "--hidden", "--glob=!.git", "--line-number", "--no-heading", "--ignore-case"]
+
+
+def private_env(home: Path) -> dict[str, str]:
+    """Keeps the caller's config out of the figures, and the benchmark out of the caller's state."""
+    home.mkdir()
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        **{f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "STATE", "CACHE")},
+        "LC_ALL": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "CODING_TOOLS_MCP_TELEMETRY": "off",
+    }
+
+
+def _command_line(call: Call) -> list[str]:
+    values = {name: v if isinstance(v, str) else json.dumps(v) for name, v in call.arguments.items()}
+    return [*REPOGATE, "call", call.tool, *(f"{name}={value}" for name, value in values.items())]
+
+
+class Contenders:
+    """All of them on one folder, each started when first asked."""
+
+    def __init__(self, root: Path, peers: Path, env: dict[str, str]) -> None:
+        def server(*argv: str | Path) -> Callable[[], Client]:
+            return lambda: Stdio(argv, root, env)
+
+        self.starters: dict[str, Callable[[], Client]] = {
+            OURS: server(*REPOGATE, "serve", "--repo", root),
+            CLI: lambda: Program(_command_line, root, env),
+            EMPTY: server(sys.executable, "-P", HERE / "empty_server.py"),
+            RIPGREP: lambda: Program(lambda call: [*RG, *call.words], root, env),
+            GIT: lambda: Program(lambda call: ["git", *call.words], root, env),
+            FFF: server("node", HERE / "fff.mjs", peers, root),
+            FILESYSTEM: server(peers / "node_modules/.bin/mcp-server-filesystem", root),
+            GIT_SERVER: server(python_program(peers, GIT_SERVER), "--repository", root),
+            CODING: server(python_program(peers, CODING), "--stdio", "--workspace", root),
+        }
+        self.running: dict[str, Client] = {}
+        self.memory: dict[str, Memory] = {}
+
+    def __getitem__(self, name: str) -> Client:
+        if name not in self.running:
+            self.running[name] = self.starters[name]()
+        return self.running[name]
+
+    def stop(self, name: str) -> None:
+        if client := self.running.pop(name, None):
+            self.memory[name] = max(client.close(), self.memory.get(name, Memory()))
+
+    def close(self) -> None:
+        for name in list(self.running):
+            self.stop(name)
