@@ -1,0 +1,3 @@
+from repogate.cli import main
+
+main()

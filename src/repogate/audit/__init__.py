@@ -1,0 +1,1 @@
+"""A hash-chained record of every call."""

@@ -1,0 +1,27 @@
+"""The command line's table of contents."""
+
+import sys
+
+import typer
+
+from repogate.cli import audit, serve
+from repogate.cli.terminal import say
+from repogate.errors import SetupError
+
+app = typer.Typer(
+    help="Lets an AI client work on chosen local repositories, and on nothing else.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(serve.call)
+app.add_typer(audit.app, name="audit")
+
+
+def run() -> None:
+    try:
+        app(prog_name="repogate")
+    except SetupError as error:
+        say(f"repogate: {error}", error=True)
+        sys.exit(2)

@@ -1,0 +1,63 @@
+"""repogate serve, and repogate call."""
+
+import json
+import os
+import sys
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+from repogate.access import LOCAL
+from repogate.cli.options import AllowWrite, Config, ReadOnly, Repos
+from repogate.cli.terminal import say
+from repogate.cli.wiring import Selection, open_gate
+from repogate.errors import SetupError
+
+
+def serve(
+    config: Config = None,
+    repo: Repos = None,
+    allow_write: AllowWrite = False,
+    read_only: ReadOnly = False,
+    structured: Annotated[
+        bool, typer.Option("--structured", help="Also send results as data, with output schemas.")
+    ] = False,
+) -> None:
+    """Run the MCP server."""
+    selection = Selection(config, tuple(repo or ()), allow_write, read_only, structured)
+    with closing(open_gate(selection, os.environ)) as gate:
+        from repogate.server.stdio import serve_stdio  # The SDK takes most of a second to import.
+
+        serve_stdio(gate)
+
+
+def call(
+    tool: Annotated[str, typer.Argument(help="A tool, such as search_code.")],
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME=VALUE]...", help="Repeat a name, or give JSON, for a list."),
+    ] = None,
+    config: Config = None,
+    repo: Repos = None,
+    allow_write: AllowWrite = False,
+    read_only: ReadOnly = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the structured result.")] = False,
+) -> None:
+    """Call one tool through the same gate as a client would, and print its reply."""
+    selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json)
+    with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
+        reply = gate.call(LOCAL, tool, _by_name(arguments or []))
+    say(json.dumps(reply.structured, indent=2) if as_json and not reply.is_error else reply.text)
+    raise typer.Exit(int(reply.is_error))
+
+
+def _by_name(pairs: list[str]) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise SetupError(f"{pair} is not NAME=VALUE. Write it as in path=src/app.py.")
+        # Bytes that are not UTF-8 take the form in which replies show them.
+        values.setdefault(name, []).append(os.fsencode(value).decode("utf-8", "backslashreplace"))
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}

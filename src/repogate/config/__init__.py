@@ -1,0 +1,1 @@
+"""From TOML and flags to frozen settings."""

@@ -1,0 +1,1 @@
+"""The one way to a tool: validate, authorise, run, bound, audit."""

@@ -1,0 +1,102 @@
+"""Which files differ between two states of a repository."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from repogate.errors import Code, Refusal
+from repogate.git.launcher import Launcher
+from repogate.git.objects import ABSENT_MODE, Item
+from repogate.git.repository import Repository
+
+_STATUSES = {
+    "A": "added",
+    "D": "deleted",
+    "M": "modified",
+    "R": "renamed",
+    "T": "typechange",
+    "U": "unmerged",
+}
+_DIFF = ("diff", "--raw", "--numstat", "-z", "--no-abbrev", "--find-renames", "--ignore-submodules=dirty")
+ABSENT = Item(ABSENT_MODE, "")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A side that exists and has no object id is the file in the working tree."""
+
+    path: str
+    status: str
+    old: Item
+    new: Item
+    old_path: str | None = None
+    similarity: int | None = None
+    counts: tuple[int, int] | None = None  # Lines added and deleted; None if git did not count them.
+
+
+def _options(repository: Repository) -> tuple[str, ...]:
+    # Git applies --relative before it pairs renames, so a file that came from outside is simply added.
+    return (*_DIFF, f"--relative={repository.prefix}") if repository.prefix else _DIFF
+
+
+@lru_cache(maxsize=16)
+def between_commits(repository: Repository, base: str, head: str) -> list[Change]:
+    return parse_changes(repository.history.run(*_options(repository), base, head, "--"))
+
+
+def uncommitted(repository: Repository, base: str, staged: bool | None) -> list[Change]:
+    """From `base` to the working tree; if `staged`, to the index; if not, from the index."""
+    sides = {None: [base], True: ["--cached", base], False: ["--ours"]}[staged]
+    with repository.work_tree() as git:
+        changes = parse_changes(git.run(*_options(repository), *sides, "--"))
+        return changes if staged else sorted([*changes, *_untracked(repository, git)], key=lambda c: c.path)
+
+
+def _untracked(repository: Repository, git: Launcher) -> list[Change]:
+    listed = os.fsdecode(git.run("ls-files", "-z", "--others", "--exclude-standard", *repository.scope))
+    paths = (path.removeprefix(repository.prefix).removesuffix("/") for path in listed.split("\0")[:-1])
+    return [Change(path, "untracked", ABSENT, Item(0o100644, "")) for path in paths]
+
+
+def parse_changes(output: bytes) -> list[Change]:
+    changes: dict[str, Change] = {}
+    fields = iter(os.fsdecode(output).split("\0")[:-1])
+    for field in fields:
+        if field.startswith(":"):
+            old_mode, new_mode, old_oid, new_oid, code = field[1:].split(" ")
+            old_path = next(fields) if code[0] == "R" else None
+            path = next(fields)
+            # A conflict comes as a bare U, then as the difference from our side.
+            status = changes[path].status if path in changes else _STATUSES[code[0]]
+            old, new = _item(old_mode, old_oid), _item(new_mode, new_oid)
+            changes[path] = Change(path, status, old, new, old_path, int(code[1:]) if old_path else None)
+        else:
+            added, deleted, path = field.split("\t", 2)
+            if not path:
+                _, path = next(fields), next(fields)
+            if added != "-" and path in changes:
+                changes[path] = replace(changes[path], counts=(int(added), int(deleted)))
+    return list(changes.values())
+
+
+def _item(mode: str, oid: str) -> Item:
+    return Item(int(mode, 8), oid if oid.strip("0") else "")
+
+
+@lru_cache(maxsize=64)
+def merge_base(repository: Repository, base: str, head: str) -> str:
+    if found := repository.history.run("merge-base", base, head, accept=(0, 1)).decode().strip():
+        return found
+    cause = (
+        "This clone is shallow, and lacks the commit where base and head part (git fetch --unshallow gets it)."
+        if repository.is_shallow
+        else "Base and head have no commit in common."
+    )
+    raise Refusal(Code.INVALID_REF, f'{cause} Use mode="direct" to compare them as they are.')
+
+
+def stored_with_lf(repository: Repository, path: str, data: bytes) -> bool:
+    """Whether git would turn this working file's CRLF into LF."""
+    with repository.work_tree() as git:
+        converted = git.run("hash-object", "--stdin", f"--path={repository.prefix}{path}", stdin=data)
+        return converted != git.run("hash-object", "--stdin", "--no-filters", stdin=data)

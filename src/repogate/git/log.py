@@ -1,0 +1,70 @@
+"""Commits and their messages."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from repogate.git.launcher import decode
+from repogate.git.repository import Repository
+
+# The empty first field marks a commit, since no status or path is empty.
+_FORMAT = "--format=%x00%H%x00%P%x00%aI%x00%an%x00%s"
+
+
+@dataclass
+class LogEntry:
+    sha: str
+    parents: list[str]
+    date: str
+    author: str
+    subject: str
+    files: list[list[str]] = field(default_factory=list)  # With a pickaxe: the names of each file it hit.
+
+
+def read_log(
+    repository: Repository,
+    head: str,
+    *,
+    base: str | None = None,
+    path: str = "",
+    grep: str | None = None,
+    pickaxe: str | None = None,
+    reverse: bool = False,
+    limit: int | None = None,
+) -> Generator[LogEntry]:
+    """Entries as git finds them. Close the iterator to stop it."""
+    options = ["-z", _FORMAT]
+    if grep:
+        options += ["--fixed-strings", "--regexp-ignore-case", f"--grep={grep}"]
+    if pickaxe:
+        options += [f"-S{pickaxe}", "--name-status", "--find-renames", f"--relative={repository.prefix}"]
+    if reverse:
+        options.append("--reverse")
+    elif limit is not None and not pickaxe:
+        options.append(f"--max-count={limit}")
+    revisions = [head, f"^{base}"] if base else [head]
+    # A path would hide a rename's other side from the pickaxe, so there the caller picks the files.
+    scope = ["--", repository.prefix + path] if path and not pickaxe else repository.scope
+    entry = None
+    git = repository.history.using(LC_ALL="C.UTF-8") if grep else repository.history
+    with closing(git.fields("log", *options, *revisions, *scope)) as fields:
+        for marker in fields:
+            if status := marker.strip():
+                assert entry
+                names = [next(fields) for _ in range(1 + status.startswith(b"R"))]
+                entry.files.append([os.fsdecode(name) for name in names])
+                continue
+            if entry:
+                yield entry
+            sha, parents, date, author, subject = (decode(next(fields)) for _ in range(5))
+            entry = LogEntry(sha, parents.split(), date, author, subject)
+    if entry:
+        yield entry
+
+
+def describe_commit(repository: Repository, sha: str) -> tuple[Sequence[str], str]:
+    """Its parents, also those that a shallow clone lacks, and its author, date and message."""
+    header = repository.objects.read(sha).partition(b"\n\n")[0].split(b"\n")
+    parents = [decode(line[7:]) for line in header if line.startswith(b"parent ")]
+    return parents, decode(repository.history.run("log", "-1", "--format=%an, %as%n%B", sha, "--")).rstrip()

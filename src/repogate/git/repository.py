@@ -1,0 +1,186 @@
+"""A repository as the rest of the program sees it, kept current with the one on disk."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from repogate.config.host import Host
+from repogate.errors import Code, Refusal
+from repogate.git.launcher import Launcher
+from repogate.git.layout import Layout, check_trust, find_layout, read_small
+from repogate.git.objects import Objects
+from repogate.git.private import PrivateFolder, Stamp, stamp
+from repogate.git.settings import GitSettings, read_git_settings
+from repogate.process.child import find_program
+from repogate.workspace.paths import show
+
+# No `:` (a path or a text search), range, option or reflog entry.
+_REF = re.compile(r"(?![-^])(?!.*(?:\.\.|\^\{/|@\{[-\d]))[^\x00-\x20\x7f:]{1,500}")
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """What the index holds below the root."""
+
+    paths: frozenset[str] = frozenset()
+    folders: frozenset[str] = frozenset()
+
+
+class Git:
+    """The git program, and the place for its private folders."""
+
+    def __init__(self, host: Host, scratch: Path, roots: Sequence[Path]) -> None:
+        self.host = host
+        self.scratch = scratch
+        self.empty = scratch / "empty"
+        self.empty.mkdir(exist_ok=True)
+        self.launcher = Launcher(find_program("git", host.env.get("PATH", os.defpath), roots), self.empty)
+
+    def version(self) -> str:
+        return self.launcher.run("version").decode().split()[2]
+
+    def settings(self, layout: Layout | None) -> GitSettings:
+        return read_git_settings(self.launcher, layout, self.host.env, self.host.home)
+
+
+class Repository:
+    """Valid while the config and the object store stay as they are; `RepositoryFinder` sees to that."""
+
+    def __init__(self, git: Git, root: Path, layout: Layout, settings: GitSettings) -> None:
+        self.layout = layout
+        self.settings = settings
+        self.scratch = git.scratch
+        # The root as git names it: "" or "some/folder/".
+        self.prefix = "".join(f"{part}/" for part in root.relative_to(layout.top).parts)
+        name = hashlib.sha256(os.fsencode(f"{root}\0{layout}")).hexdigest()[:16]
+        self.private = PrivateFolder(git.scratch / name, layout, settings)
+        self.private.refresh_heads()
+        # Commands that need only history get an empty work tree, and so can read nothing of the real one.
+        self.history = git.launcher.at(self.private.path, git.empty)
+        self.objects = Objects(self.history)
+        self._work_tree = git.launcher.at(self.private.path, layout.top)
+        self._index_lock = threading.RLock()
+        self._tracked: tuple[Stamp, Tracked] = None, Tracked()
+
+    @property
+    def scope(self) -> list[str]:
+        """The end of a command line that keeps git to the root."""
+        return ["--", self.prefix] if self.prefix else ["--"]
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.layout.common / "shallow").exists()
+
+    @property
+    def empty_tree(self) -> str:
+        return hashlib.new(self.settings.get("extensions.objectformat") or "sha1", b"tree 0\0").hexdigest()
+
+    @contextmanager
+    def work_tree(self) -> Iterator[Launcher]:
+        """Git may refresh our copy of the index, so one command has it at a time."""
+        with self._index_lock:
+            self.private.refresh_index()
+            yield self._work_tree
+
+    def find_commit(self, ref: str) -> str | None:
+        if not _REF.fullmatch(ref):
+            return None
+        self.private.refresh_heads(re.findall("[A-Z_]+_HEAD", ref))
+        found = self.objects.describe(ref + "^{commit}")
+        return found[0] if found else None
+
+    def resolve(self, ref: str) -> str:
+        if sha := self.find_commit(ref):
+            return sha
+        if self.find_commit("HEAD") is None and ref.startswith("HEAD"):
+            advice = "This branch has no commit yet; leave the ref out."
+        else:
+            advice = "Give a branch, a tag, a commit's SHA, or a form such as HEAD~2."
+            advice += " This clone is shallow, so older commits are missing." * self.is_shallow
+        raise Refusal(Code.INVALID_REF, f"{show(ref[:100])} does not name a commit. {advice}")
+
+    def tracked(self) -> Tracked:
+        current = stamp(f"{self.layout.git_folder}/index")
+        if current != self._tracked[0]:
+            with self.work_tree() as git:
+                listed = os.fsdecode(git.run("ls-files", "-z", *self.scope)).split("\0")[:-1]
+            paths = frozenset([path[len(self.prefix) :] for path in listed] if self.prefix else listed)
+            folders, level = set[str](), set(paths)
+            while level := {path.rpartition("/")[0] for path in level} - folders:
+                folders |= level
+            self._tracked = current, Tracked(paths, frozenset(folders))
+        return self._tracked[1]
+
+    def outer_ignores(self) -> list[tuple[str, bytes]]:
+        """Ignore files that lie outside the root, weakest first, each with the way from it to the root."""
+        found = [(self.prefix, read_small(self.layout.common / "info/exclude"))]
+        parts = self.prefix.split("/")
+        for depth in range(len(parts) - 1):
+            text = read_small(self.layout.top.joinpath(*parts[:depth], ".gitignore"))
+            found.append(("/".join(parts[depth:]), text))
+        return found
+
+
+class RepositoryFinder:
+    """Looks for a folder's repository at every call, and opens it again when it has changed."""
+
+    def __init__(self, git: Git, folder: Path, project_root: Path, trusted: Sequence[Path]) -> None:
+        self._git = git
+        self._folder = folder
+        self._project_root = project_root
+        self._trusted = trusted
+        self._lock = threading.Lock()
+        self._watched: list[str] = []
+        self._stamps: list[Stamp] | None = None
+        self._settings: GitSettings | None = None
+        self._repository: Repository | None = None
+
+    def find(self) -> Repository | None:
+        with self._lock:
+            if self._stamps != [stamp(path) for path in self._watched]:
+                self._open()
+            if self._repository:
+                self._repository.private.refresh_heads()
+            return self._repository
+
+    def require(self) -> Repository:
+        if repository := self.find():
+            return repository
+        raise Refusal(
+            Code.NOT_A_REPOSITORY,
+            "This project is not a git repository. List, read and search it without a ref.",
+        )
+
+    def operator_ignores(self) -> bytes:
+        """The operator's own ignore file, as of the last `find`."""
+        return read_small(self._settings.excludes_file.resolve()) if self._settings else b""
+
+    def close(self) -> None:
+        if self._repository:
+            self._repository.objects.close()
+
+    def _open(self) -> None:
+        self.close()
+        self._repository = self._stamps = None
+        layout = find_layout(self._folder)
+        watched = [folder / ".git" for folder in (self._folder, *self._folder.parents)]
+        if layout:
+            watched = watched[: len(self._folder.relative_to(layout.top).parts) + 1]
+            # A git folder's own time moves at every commit; what it holds is watched instead.
+            if watched[-1] == layout.git_folder:
+                watched.pop()
+            watched += [layout.git_folder / "commondir", layout.git_folder / "gitdir"]
+            stores = ("shallow", "refs", "objects/pack", "objects/info/alternates", "info/attributes")
+            watched += [layout.common / name for name in stores]
+        stamps = [stamp(path) for path in watched]
+        self._settings = settings = self._git.settings(layout)
+        if layout:
+            check_trust(layout, self._project_root, self._trusted, settings.get("core.worktree"))
+            self._repository = Repository(self._git, self._folder, layout, settings)
+        self._watched = [str(path) for path in (*watched, *settings.sources)]
+        self._stamps = stamps + [stamp(path) for path in settings.sources]

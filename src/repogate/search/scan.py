@@ -1,0 +1,99 @@
+"""Runs the matcher over files, in bounded memory."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+
+import stringzilla
+
+from repogate.deadline import checkpoint
+from repogate.search.matcher import Matcher
+from repogate.snapshot.base import Snapshot
+from repogate.workspace.text import WIDE_BOMS, Content, encoding_of, is_binary, utf8_blocks
+
+_LONGEST_LINE_SHOWN = 500
+_WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
+_OVERLAP = 8192
+
+
+@dataclass(slots=True)
+class Hit:
+    path: str
+    line: int
+    text: str
+    before: list[str]
+    after: list[str]
+
+
+class Scan:
+    def __init__(self, snapshot: Snapshot, matcher: Matcher, context_lines: int = 0) -> None:
+        self._snapshot = snapshot
+        self._matcher = matcher
+        self._context_lines = context_lines
+        self.unreadable = 0
+
+    def hits(self, paths: Iterable[str], *, first_only: bool = False) -> Generator[Hit]:
+        """In the order of the paths. Close the iterator to stop early."""
+        may_match = self._matcher.may_match
+        raw_is_enough = self._matcher.works_on_raw_bytes
+        with closing(self._snapshot.read_each(paths)) as files:
+            for path, content in files:
+                if content is None:
+                    self.unreadable += 1
+                    continue
+                _, head, rest = content
+                if not rest and ((raw_is_enough and not head.startswith(WIDE_BOMS)) or head.isascii()):  # noqa: SIM102
+                    if not may_match(head):
+                        continue
+                if not is_binary(head):
+                    for hit in self._hits_in(path, content):
+                        yield hit
+                        if first_only:
+                            break
+
+    def _hits_in(self, path: str, content: Content) -> Iterator[Hit]:
+        line, reported, carried = 1, 0, b""
+        for block in self._blocks(content):
+            checkpoint()
+            text, counted = carried + block, 0
+            if b"\r" in text:
+                text = text.replace(b"\r\n", b"\n")
+            for start, position, end in self._matcher.lines(text):
+                line += stringzilla.count(text, b"\n", counted, start)
+                counted = start
+                if line > reported:
+                    reported = line
+                    yield Hit(
+                        path, line, _window(text, start, position, end), *self._context(text, start, end)
+                    )
+                checkpoint()
+            line += stringzilla.count(text, b"\n", counted)
+            # An enormous line comes in pieces, and a match may lie across the cut.
+            carried = b"" if text.endswith(b"\n") else text[-_OVERLAP:]
+
+    def _blocks(self, content: Content) -> Iterator[bytes]:
+        """The text as UTF-8. Most files are ASCII, and need no guess."""
+        if not content.rest and content.head.isascii():
+            return iter([content.head])
+        encoding = encoding_of(content.head, self._snapshot.encoding)
+        return utf8_blocks(chain([content.head], content.rest), encoding)
+
+    def _context(self, text: bytes, start: int, end: int) -> tuple[list[str], list[str]]:
+        before, after = list[str](), list[str]()
+        while start > 0 and len(before) < self._context_lines:
+            line_end, start = start - 1, text.rfind(b"\n", 0, start - 1) + 1
+            before.insert(0, _window(text, start, start, line_end))
+        while end + 1 < len(text) and len(after) < self._context_lines:
+            line_start, end = end + 1, text.find(b"\n", end + 1)
+            end = len(text) if end < 0 else end
+            after.append(_window(text, line_start, line_start, end))
+        return before, after
+
+
+def _window(text: bytes, start: int, position: int, end: int) -> str:
+    """A line, or the part of a long one that lies round the match."""
+    if end - start <= _LONGEST_LINE_SHOWN:
+        return text[start:end].decode("utf-8", "ignore")
+    first, last = max(start, position - _WINDOW_BEFORE), min(end, position + _WINDOW_AFTER)
+    return "…" * (first > start) + text[first:last].decode("utf-8", "ignore") + "…" * (last < end)

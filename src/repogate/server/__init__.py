@@ -1,0 +1,1 @@
+"""MCP in front of the gate."""

@@ -1,0 +1,128 @@
+"""The files of one commit."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import lru_cache
+
+from repogate.deadline import checkpoint
+from repogate.errors import Code, Refusal
+from repogate.git.objects import FOLDER_MODE, LINK_MODE, SUBMODULE_MODE, Item
+from repogate.git.repository import Repository
+from repogate.snapshot.base import Listing, Snapshot
+from repogate.workspace.paths import follow, join, lineage, show, split
+from repogate.workspace.policy import denial, is_git_folder
+from repogate.workspace.root import Workspace, spellings
+from repogate.workspace.text import Content
+
+_LONGEST_LINK = 4096
+_DEEPEST_FOLDER = 200
+_MOST_FILES = 5_000_000
+
+
+@lru_cache(maxsize=8)
+def commit_snapshot(workspace: Workspace, repository: Repository, sha: str) -> "Commit":
+    return Commit(workspace, repository, sha)
+
+
+class Commit(Snapshot):
+    def __init__(self, workspace: Workspace, repository: Repository, sha: str) -> None:
+        self.policy = workspace.policy
+        self.encoding = workspace.encoding
+        self.ref = sha
+        self._objects = repository.objects
+        self._listings: dict[str, Listing] = {}
+        self._folders: dict[str, dict[str, Item] | None] = {}
+        top = self._objects.describe(f"{sha}^{{tree}}")
+        entries = self._objects.tree(top[0] if top else sha)
+        for name in repository.prefix.split("/")[:-1]:
+            entries = self._entries(entries.get(name)) or {}
+        self._folders[""] = entries
+
+    def item(self, path: str) -> Item | None:
+        folder, name = split(path)
+        return (self._folder(folder) or {}).get(name)
+
+    def resolve(self, path: str) -> str:
+        return follow(path, self._look_up)
+
+    def is_folder(self, path: str) -> bool | None:
+        if self._in_git_folder(path):
+            raise denial(path)
+        item = self.item(path) if path else Item(FOLDER_MODE, "")
+        if item and item.mode == SUBMODULE_MODE:
+            raise Refusal(
+                Code.NOT_FOUND,
+                f"{show(path)} is a submodule at commit {item.oid[:12]}, whose files this commit does not "
+                "hold. Read them without a ref.",
+            )
+        return None if item is None else item.mode == FOLDER_MODE
+
+    def denies(self, path: str) -> bool:
+        return self.policy.denies(path) or self._in_git_folder(split(path)[0])
+
+    def listing(self, folder: str = "", *, include_ignored: bool = False) -> Listing:
+        if folder not in self._listings:
+            listing = Listing()
+            self._walk(folder, listing)
+            listing.paths.sort()  # A crafted tree may be out of order.
+            self._listings = {folder: listing}
+            return listing
+        return self._listings[folder]
+
+    def read(self, path: str) -> AbstractContextManager[Content]:
+        item = self.item(path)
+        assert item
+        return self._objects.open(item.oid)
+
+    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
+        for path in paths:
+            with self.read(path) as content:
+                yield path, content
+
+    def _entries(self, item: Item | None) -> dict[str, Item] | None:
+        return self._objects.tree(item.oid) if item and item.mode == FOLDER_MODE else None
+
+    def _folder(self, path: str) -> dict[str, Item] | None:
+        if path not in self._folders:
+            entries = self._folders[""]
+            for step in lineage(path):
+                if step not in self._folders:
+                    self._folders[step] = self._entries((entries or {}).get(split(step)[1]))
+                if (entries := self._folders[step]) is None:
+                    return None
+        return self._folders[path]
+
+    def _in_git_folder(self, folder: str) -> bool:
+        return any(is_git_folder((self._folder(step) or {}).__contains__) for step in lineage(folder))
+
+    def _look_up(self, folder: str, name: str) -> tuple[str, str | None]:
+        for spelling in () if self.policy.denies_folder(folder) else spellings(name):
+            if item := self.item(join(folder, spelling)):
+                if item.mode != LINK_MODE:
+                    return spelling, None
+                with self._objects.open(item.oid) as content:
+                    return spelling, os.fsdecode(content.head[:_LONGEST_LINK])
+        return name, None
+
+    def _walk(self, folder: str, listing: Listing) -> None:
+        checkpoint()
+        if len(listing.paths) > _MOST_FILES:
+            raise Refusal(Code.TOO_LARGE, f"The commit has over {_MOST_FILES:,} files. Give a path.")
+        for path, item in self._children(folder):
+            if item.mode == SUBMODULE_MODE or path.count("/") > _DEEPEST_FOLDER:
+                listing.skipped.append(path)
+            elif item.mode == FOLDER_MODE:
+                if self.policy.denies_folder(path) or is_git_folder((self._folder(path) or {}).__contains__):
+                    listing.denied.append(path)
+                else:
+                    self._walk(path, listing)
+            elif self.policy.denies(path):
+                listing.denied.append(path)
+            else:
+                listing.paths.append(path)
+                if item.mode == LINK_MODE:
+                    listing.links.append(path)
+
+    def _children(self, folder: str) -> Iterator[tuple[str, Item]]:
+        return ((join(folder, name), item) for name, item in (self._folder(folder) or {}).items())

@@ -1,0 +1,165 @@
+"""The files on disk, as git would show them: tracked ones, and untracked ones that it does not ignore."""
+
+import stat
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from repogate.deadline import checkpoint
+from repogate.errors import Code, Refusal
+from repogate.git.repository import Git, RepositoryFinder
+from repogate.snapshot.base import Listing, Snapshot
+from repogate.snapshot.ignores import Ignores
+from repogate.workspace.paths import join, lineage, split
+from repogate.workspace.root import Entries, Workspace, explain
+from repogate.workspace.text import Content
+
+_DEEPEST_FOLDER = 200
+
+
+class Worktree(Snapshot):
+    def __init__(self, workspace: Workspace, git: Git, trusted_git_dirs: Sequence[Path]) -> None:
+        self.policy = workspace.policy
+        self.encoding = workspace.encoding
+        self.workspace = workspace
+        self._git = git
+        self._trusted = trusted_git_dirs
+        self._finders: dict[str, RepositoryFinder] = {}
+        workspace.expects_hard_links = self._expects_hard_links
+
+    def finder(self, folder: str = "") -> RepositoryFinder:
+        """For the project's repository, or one nested in it."""
+        if folder not in self._finders:
+            root = self.workspace.root
+            self._finders.setdefault(folder, RepositoryFinder(self._git, root / folder, root, self._trusted))
+        return self._finders[folder]
+
+    def close(self) -> None:
+        for finder in self._finders.values():
+            finder.close()
+
+    def resolve(self, path: str) -> str:
+        return self.workspace.resolve(path)
+
+    def is_folder(self, path: str) -> bool | None:
+        status = self.workspace.status(path)
+        return None if status is None else stat.S_ISDIR(status.st_mode)
+
+    def denies(self, path: str) -> bool:
+        if self.policy.denies(path) or path in self.workspace.refused_mounts():
+            return True
+        try:
+            if (status := self.workspace.status(path)) and stat.S_ISREG(status.st_mode):
+                self.workspace.check_file(path, status)
+        except Refusal:
+            return True
+        return False
+
+    def read(self, path: str) -> AbstractContextManager[Content]:
+        return self.workspace.read(path)
+
+    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
+        return self.workspace.read_each(paths)
+
+    def listing(self, folder: str = "", *, include_ignored: bool = False) -> Listing:
+        ignores = None if include_ignored else self._ignores_above(folder)
+        # To name an ignored folder is to ask for it.
+        if ignores and folder and ignores.entering(folder).in_ignored_folder:
+            ignores = None
+        try:
+            return self._walk(folder, ignores)
+        except OSError as error:
+            raise explain(error, folder) from None
+
+    def is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
+        return self._ignores_above(path).hides(path, is_folder=is_folder)
+
+    def is_dependency_folder(self, folder: str) -> bool:
+        named = split(folder)[1] in ("node_modules", "vendor")
+        return (named or self._holds(folder, "pyvenv.cfg")) and self.is_ignored(folder, is_folder=True)
+
+    def _expects_hard_links(self, path: str) -> bool:
+        return any(
+            self.is_dependency_folder(folder) or self._is_cargo_target(folder)
+            for folder in lineage(split(path)[0])
+        )
+
+    def _is_cargo_target(self, folder: str) -> bool:
+        parent, name = split(folder)
+        return (
+            name == "target" and self._holds(parent, "Cargo.toml") and self.is_ignored(folder, is_folder=True)
+        )
+
+    def _holds(self, folder: str, name: str) -> bool:
+        return self.workspace.status(join(folder, name)) is not None
+
+    def _ignores_above(self, path: str) -> Ignores:
+        """The rules that judge this entry: those of the folder that holds it."""
+        ignores = self._repository_ignores("")
+        for folder in ["", *lineage(split(path)[0])] if path else []:
+            ignores = self._ignores_within(folder, ignores, self._holds(folder, ".git"), True)
+        return ignores
+
+    def _ignores_within(self, folder: str, outer: Ignores, has_git: bool, has_ignore_file: bool) -> Ignores:
+        ignores = outer.entering(folder) if folder else outer
+        if folder and has_git and not outer.hides(folder, is_folder=True):
+            ignores = self._repository_ignores(folder)
+        text = self.workspace.read_rules(join(folder, ".gitignore")) if has_ignore_file else b""
+        return ignores.with_file(folder, text) if text else ignores
+
+    def _repository_ignores(self, folder: str) -> Ignores:
+        finder = self.finder(folder)
+        try:
+            return Ignores.at_top(folder, finder.find(), finder.operator_ignores())
+        except Refusal:
+            # The git tools report it. The files are still there to be read.
+            return Ignores.at_top(folder, None, b"")
+
+    def _walk(self, folder: str, outer: Ignores | None) -> Listing:
+        checkpoint()
+        entries = self.workspace.entries(folder)
+        has_git = ".git" in entries.folders or ".git" in entries.files
+        ignores = outer and self._ignores_within(folder, outer, has_git, ".gitignore" in entries.files)
+        prefix = join(folder, "")
+        listing = Listing(skipped=[prefix + name for name in entries.special])
+        denies = self.policy.denies
+        for name in _in_git_order(entries):
+            path = prefix + name
+            if name[-1] == "/":
+                self._descend(path[:-1], ignores, listing)
+            elif ignores and ignores.hides(path, is_folder=False):
+                if not denies(path):
+                    listing.ignored.append(path)
+            elif denies(path):
+                listing.denied.append(path)
+            else:
+                listing.paths.append(path)
+        links = (prefix + name for name in entries.links)
+        listing.links += (path for path in links if path not in listing.ignored and not denies(path))
+        return listing
+
+    def _descend(self, folder: str, ignores: Ignores | None, listing: Listing) -> None:
+        denied = self.policy.denies_folder(folder)
+        if ignores and ignores.hides(folder, is_folder=True):
+            listing.ignored += [] if denied else [folder + "/"]
+        elif denied:
+            listing.denied.append(folder)
+        elif folder.count("/") > _DEEPEST_FOLDER:
+            listing.skipped.append(folder)
+        else:
+            try:
+                listing.extend(self._walk(folder, ignores))
+            except Refusal as refusal:
+                if refusal.code is not Code.PATH_DENIED:
+                    raise
+                (listing.skipped if folder in self.workspace.refused_mounts() else listing.denied).append(
+                    folder
+                )
+            except OSError:
+                listing.skipped.append(folder)
+
+
+def _in_git_order(entries: Entries) -> list[str]:
+    """A folder sorts, and is returned, with a slash after its name."""
+    names = [*entries.files, *entries.links, *(name + "/" for name in entries.folders)]
+    return sorted(name for name in names if name not in (".git", ".git/"))

@@ -1,0 +1,1 @@
+"""Each tool's arguments, result and rendering. Only the gate calls them."""

@@ -1,0 +1,194 @@
+"""read_file and read_files."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from repogate.access import Permission
+from repogate.errors import Code, Refusal
+from repogate.git.lfs import parse_pointer
+from repogate.snapshot.base import Snapshot
+from repogate.tools.excerpt import content_hash, numbered, take_excerpt
+from repogate.tools.tool import Arguments, Call, ProjectPath, Ref, Result, clipped, tool
+from repogate.workspace.paths import portable, show
+from repogate.workspace.text import Content
+
+_LARGEST_IMAGE = 3 << 20
+_IMAGE = re.compile(
+    rb"(?s)(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)"
+)
+_HEADER_CHARS = 120
+_LEAST_USEFUL_ROOM = 600
+
+Column = Annotated[NonNegativeInt, Field(description="From a Next call")]
+
+
+@dataclass(kw_only=True)
+class FileText(Result):
+    path: ProjectPath
+    content: str = ""
+    start_line: int = 0
+    end_line: int = 0
+    total_lines: int = 0
+    encoding: str | None = None
+    hash: str
+    ref: str | None
+
+    def render(self) -> str:
+        extent = (
+            f"lines {self.start_line}-{self.end_line} of {self.total_lines}" if self.total_lines else "empty"
+        )
+        facts = [extent, f"hash {self.hash}", *[self.encoding or ""] * (self.encoding != "utf-8")]
+        header = f"// {show(self.path)}{f' at {self.ref}' if self.ref else ''}: {', '.join(facts)}"
+        return (
+            f"{header}\n{numbered(self.content.split(chr(10)), self.start_line)}"
+            if self.total_lines
+            else header
+        )
+
+
+@dataclass(kw_only=True)
+class Picture(FileText):
+    media_type: str
+    data: bytes = field(repr=False)
+
+    def render(self) -> str:
+        return f"// {show(self.path)}: {self.media_type}, {len(self.data):,} bytes, hash {self.hash}"
+
+    def image(self) -> tuple[str, bytes]:
+        return self.media_type, self.data
+
+
+class ReadFile(Arguments):
+    path: str
+    start_line: PositiveInt = 1
+    end_line: PositiveInt | None = None
+    column: Column = 0
+    ref: Ref = None
+
+
+@tool(Permission.READ)
+def read_file(call: Call, args: ReadFile) -> FileText:
+    """Read a file as numbered lines, or view an image."""
+    snapshot = call.snapshot(args.ref)
+    path = snapshot.locate_file(args.path)
+    with snapshot.read(path) as content:
+        if picture := _picture(path, content, snapshot.ref):
+            return picture
+        text, resume = _text(
+            snapshot, path, content, call.budget, args.start_line, args.end_line, args.column
+        )
+    if resume:
+        text.notes += [f"Line {resume[0]} goes on."] * bool(resume[1])
+        text.next_call = call.again(ref=snapshot.ref, start_line=resume[0], column=resume[1] or None)
+    return text
+
+
+def _picture(path: str, content: Content, ref: str | None) -> Picture | None:
+    kind = _IMAGE.match(content.head)
+    if not kind or content.size > _LARGEST_IMAGE or 0 not in content.head:
+        return None
+    data = content.whole()
+    return Picture(
+        path=path, hash=content_hash(data), ref=ref, media_type=f"image/{kind.lastgroup}", data=data
+    )
+
+
+def _text(
+    snapshot: Snapshot, path: str, content: Content, room: int, first: int, last: int | None, column: int
+) -> tuple[FileText, tuple[int, int] | None]:
+    if pointer := parse_pointer(content.head):
+        raise Refusal(
+            Code.BINARY_FILE,
+            f"{show(path)} is a Git LFS pointer to a file of {pointer[1]:,} bytes, which is stored elsewhere.",
+        )
+    room = max(50, room - len(show(path)) - _HEADER_CHARS)
+    excerpt = take_excerpt(path, content, snapshot.encoding, room, first, last, column)
+    text = FileText(
+        path=path,
+        content="\n".join(excerpt.lines),
+        start_line=excerpt.start_line,
+        end_line=excerpt.end_line,
+        total_lines=excerpt.total_lines,
+        encoding=excerpt.encoding,
+        hash=excerpt.hash,
+        ref=snapshot.ref,
+    )
+    return text, excerpt.resume
+
+
+@dataclass
+class Failure:
+    path: str
+    error: str
+
+    def render(self) -> str:
+        return f"// {self.error}"
+
+
+@dataclass(kw_only=True)
+class Files(Result):
+    files: list[FileText]
+    failures: list[Failure]
+
+    def render(self) -> str:
+        parts: list[FileText | Failure] = [*self.files, *self.failures]
+        return "\n".join(part.render() for part in parts)
+
+
+class ReadFiles(Arguments):
+    paths: list[str] = Field(min_length=1)
+    ref: Ref = None
+    start_line: Annotated[PositiveInt, Field(description="For the first path")] = 1
+    column: Column = 0
+
+
+@tool(Permission.READ)
+def read_files(call: Call, args: ReadFiles) -> Files:
+    """Read several files in one call. One that fails does not fail the rest."""
+    snapshot = call.snapshot(args.ref)
+    result, room = Files(files=[], failures=[]), call.budget
+    requests = list(dict.fromkeys(args.paths))
+
+    def add(requested: str, *, whole: bool) -> tuple[int, int] | None:
+        """Where the file goes on, if it does not fit. With `whole`, nothing of such a file is added."""
+        nonlocal room
+        start = (args.start_line, args.column) if requested == requests[0] else (1, 0)
+        part: FileText | Failure
+        try:
+            path = snapshot.locate_file(requested)
+            with snapshot.read(path) as content:
+                if whole and content.size > 4 * room:
+                    return start
+                part, resume = _text(snapshot, path, content, room, start[0], None, start[1])
+        except Refusal as refusal:
+            name = clipped(portable(requested), 200)
+            named = str(refusal) if show(name) in str(refusal) else f"{refusal} ({show(name)})"
+            part, resume = Failure(name, named), None
+        size = len(part.render()) + 1
+        if whole and (resume or size > room):
+            return start
+        room -= size
+        if isinstance(part, FileText):
+            result.files.append(part)
+        else:
+            result.failures.append(part)
+        return resume
+
+    # Whole files first, so that a large one cannot crowd out the small ones after it.
+    left = [path for path in requests if room < _HEADER_CHARS or add(path, whole=True)]
+    resume = (args.start_line, args.column) if left[:1] == requests[:1] else (1, 0)
+    while left and (room >= _LEAST_USEFUL_ROOM or room == call.budget):
+        if found := add(left[0], whole=False):
+            resume = found
+            break
+        left, resume = left[1:], (1, 0)
+    if left:
+        line, column = resume
+        result.notes.append(f"{len(left)} of the files did not fit whole.")
+        result.next_call = call.again(
+            paths=left, ref=snapshot.ref, start_line=line if line > 1 else None, column=column or None
+        )
+    return result

@@ -1,0 +1,22 @@
+"""Every tool. The MCP tool list, `repogate call` and the tool reference all come from here."""
+
+from typing import Any
+
+from repogate.tools import changes, diff, history, listing, overview, read, search, status
+from repogate.tools.tool import Tool
+
+_ALL: list[Tool[Any, Any]] = [
+    overview.list_projects,
+    overview.health_check,
+    overview.get_project,
+    listing.list_files,
+    read.read_file,
+    read.read_files,
+    search.search_code,
+    status.git_status,
+    changes.list_changed_files,
+    diff.get_diff,
+    history.git_log,
+    history.git_blame,
+]
+TOOLS = {tool.name: tool for tool in _ALL}

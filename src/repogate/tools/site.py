@@ -1,0 +1,93 @@
+"""What is being served: the projects, and the services that they share."""
+
+import os
+import threading
+from functools import cached_property
+
+from repogate.access import Caller, Permission
+from repogate.audit.log import AuditLog
+from repogate.config.host import Host
+from repogate.config.settings import ProjectSettings, Settings
+from repogate.git.repository import Git, Repository
+from repogate.scratch import Scratch
+from repogate.snapshot.commit import Commit, commit_snapshot
+from repogate.snapshot.worktree import Worktree
+from repogate.workspace.globs import Globs
+from repogate.workspace.policy import Policy
+from repogate.workspace.root import Workspace
+
+_TEST_FILES = (
+    "{test,tests,t,spec,specs,__tests__,testdata,e2e}/",
+    "{test_*,conftest}.py",
+    "*{_test,_spec,.test,.spec}.*",
+    "*{Test,Tests}.{java,kt,cs,php,swift}",
+)
+
+
+class Project:
+    def __init__(self, alias: str, settings: ProjectSettings, site: "Site") -> None:
+        self.alias = alias
+        self.settings = settings
+        root = settings.root
+        private = (path.resolve() for path in (*site.host.private, site.git.scratch))
+        hidden = [os.path.relpath(path, root) for path in private if path.is_relative_to(root)]
+        self.workspace = Workspace(settings, Policy(settings.deny, settings.allow, hidden))
+        self.worktree = Worktree(self.workspace, site.git, settings.trusted_git_dirs)
+
+    def repository(self) -> Repository:
+        return self.worktree.finder().require()
+
+    def commit(self, repository: Repository, sha: str) -> Commit:
+        return commit_snapshot(self.workspace, repository, sha)
+
+    @cached_property
+    def test_files(self) -> Globs:
+        return Globs([*_TEST_FILES, *self.settings.test_files])
+
+    def close(self) -> None:
+        self.worktree.close()
+        self.workspace.close()
+
+
+class Site:
+    """Making one touches nothing; each service starts when a call first needs it."""
+
+    def __init__(self, settings: Settings, host: Host, audit: AuditLog) -> None:
+        self.settings = settings
+        self.host = host
+        self.audit = audit
+        self._lock = threading.RLock()
+        self._projects: dict[str, Project] = {}
+        self._scratch: Scratch | None = None
+        self._git: Git | None = None
+
+    @property
+    def git(self) -> Git:
+        with self._lock:
+            if self._git is None:
+                self._scratch = Scratch(self.host.temp)
+                roots = [project.root for project in self.settings.projects.values()]
+                self._git = Git(self.host, self._scratch.path, roots)
+            return self._git
+
+    def rights(self, caller: Caller) -> dict[str, frozenset[Permission]]:
+        """The projects that the caller may know of, and what it may do in each."""
+        return {
+            alias: rights
+            for alias, project in self.settings.projects.items()
+            if (rights := caller.rights_in(alias, project.permissions))
+        }
+
+    def project(self, alias: str) -> Project:
+        with self._lock:
+            if alias not in self._projects:
+                self._projects[alias] = Project(alias, self.settings.projects[alias], self)
+            return self._projects[alias]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._projects:
+                self._projects.popitem()[1].close()
+            if self._scratch:
+                self._scratch.close()
+            self._scratch = self._git = None

@@ -1,0 +1,77 @@
+"""git_status."""
+
+from dataclasses import dataclass, replace
+
+from repogate.access import Permission
+from repogate.git.status import Status, read_status
+from repogate.snapshot.lfs import matches_pointer
+from repogate.tools.site import Project
+from repogate.tools.tool import Arguments, Call, ProjectPath, Result, clipped, tool
+from repogate.workspace.paths import show
+
+
+@dataclass
+class DirtyFile:
+    path: ProjectPath
+    old_path: ProjectPath | None
+    code: str
+    is_denied: bool
+
+    def render(self) -> str:
+        renamed = f"\tfrom {show(self.old_path)}" if self.old_path else ""
+        return f"{self.code} {show(self.path)}{renamed}" + "\tdenied" * self.is_denied
+
+
+@dataclass(kw_only=True)
+class Branch(Result):
+    branch: str | None
+    head: str | None
+    upstream: str | None
+    ahead: int | None
+    behind: int | None
+    operation: str | None
+    files: list[DirtyFile]
+
+    def render(self) -> str:
+        return "\n".join([f"// {describe_branch(self)}", *(file.render() for file in self.files)])
+
+
+def describe_branch(status: Branch | Status) -> str:
+    name = f"On {clipped(show(status.branch), 150)}" if status.branch else "Detached"
+    facts = [f"{name} at {status.head[:12]}" if status.head else f"{name}, no commit yet"]
+    if status.upstream:
+        distance = "is gone" if status.ahead is None else f"ahead {status.ahead}, behind {status.behind}"
+        facts.append(f"upstream {clipped(show(status.upstream), 150)} {distance}")
+    if status.operation:
+        facts.append(f"{status.operation} in progress")
+    return "; ".join(facts)
+
+
+def current_status(project: Project) -> Status:
+    repository = project.repository()
+    status = read_status(repository)
+    files = (
+        replace(file, code=file.code[0] + " ")
+        if file.code[1] == "M" and matches_pointer(project.worktree, repository, file.path, file.index_oid)
+        else file
+        for file in status.files
+    )
+    return replace(status, files=[file for file in files if file.code != "  "])
+
+
+@tool(Permission.GIT)
+def git_status(call: Call, args: Arguments) -> Branch:
+    """Branch, upstream, operation in progress, and changed files as in `git status --short`."""
+    status = current_status(call.project)
+    result = Branch(**{**vars(status), "files": []})
+    room, denies = call.budget - len(result.render()), call.project.worktree.denies
+    for file in status.files:
+        is_denied = denies(file.path.removesuffix("/")) or bool(file.old_path and denies(file.old_path))
+        entry = DirtyFile(file.path, file.old_path, file.code, is_denied)
+        if (room := room - len(entry.render()) - 1) < 0:
+            result.notes.append(f"{len(status.files) - len(result.files)} more files did not fit.")
+            result.next_call = call.other("list_changed_files")
+            break
+        result.files.append(entry)
+    result.notes += ["Clean."] * (not status.files)
+    return result

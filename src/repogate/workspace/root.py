@@ -1,0 +1,235 @@
+"""Confinement by handle.
+
+A path is opened a part at a time from the root's descriptor, and the kernel never follows a link for us.
+So the path that the policy judged is the path that was opened, whatever is renamed meanwhile.
+"""
+
+import errno
+import os
+import stat
+import unicodedata
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from repogate.config.settings import ProjectSettings
+from repogate.deadline import checkpoint
+from repogate.errors import Code, Refusal
+from repogate.workspace.mounts import Mounts
+from repogate.workspace.paths import follow, join, lineage, show, split
+from repogate.workspace.policy import Policy, denial, is_git_folder
+from repogate.workspace.text import BLOCK_BYTES, Content
+
+_OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_OPEN_FOLDER = _OPEN_FILE | os.O_DIRECTORY
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+
+
+class Entries(NamedTuple):
+    folders: list[str]
+    files: list[str]
+    links: list[str]
+    special: list[str]
+
+
+def explain(error: OSError, path: str) -> Refusal:
+    name = show(path) or "The project's folder"
+    if error.errno in _ABSENT:
+        return Refusal(Code.NOT_FOUND, f"{name} does not exist.")
+    if error.errno in (errno.ENXIO, errno.EOPNOTSUPP):
+        return _not_a_file(path)
+    return Refusal(
+        Code.PATH_DENIED, f"The system will not open {name} ({error.strerror}). Tell the operator."
+    )
+
+
+def _not_a_file(path: str) -> Refusal:
+    return Refusal(Code.PATH_DENIED, f"{show(path)} is a pipe, socket or device. Only files can be read.")
+
+
+def _mounted(path: str) -> Refusal:
+    return Refusal(
+        Code.PATH_DENIED,
+        f"{show(path)} is a nested mount. The operator can allow those with nested_mounts = true.",
+    )
+
+
+class Workspace:
+    def __init__(self, settings: ProjectSettings, policy: Policy) -> None:
+        self.root = settings.root
+        self.policy = policy
+        self.encoding = settings.encoding
+        self.mounts = Mounts(self.root)
+        self._settings = settings
+        # Which folders are full of hard links depends on what git ignores, which a higher layer knows.
+        self.expects_hard_links: Callable[[str], bool] = lambda _path: False
+
+    def close(self) -> None:
+        self.mounts.close()
+
+    def open_folder(self, path: str) -> int:
+        """A descriptor, for the caller to close, of a folder that is reached without any link."""
+        # The root is opened anew, so a project that was deleted and cloned again is seen.
+        descriptor = os.open(self.root, _OPEN_FOLDER)
+        try:
+            device = os.fstat(descriptor).st_dev
+            for step in lineage(path):
+                parent, descriptor = descriptor, os.open(split(step)[1], _OPEN_FOLDER, dir_fd=descriptor)
+                os.close(parent)
+                self._check_folder(descriptor, step, device)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        return descriptor
+
+    @contextmanager
+    def folder(self, path: str) -> Iterator[int]:
+        descriptor = self.open_folder(path)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Of the entry itself, with no link followed. None if there is none."""
+        folder, name = split(path)
+        try:
+            with self.folder(folder) as parent:
+                return os.stat(name or ".", dir_fd=parent, follow_symlinks=False)
+        except OSError as error:
+            if error.errno in _ABSENT:
+                return None
+            raise explain(error, path) from None
+
+    def link_target(self, path: str) -> str:
+        folder, name = split(path)
+        with self.folder(folder) as parent:
+            return os.readlink(name, dir_fd=parent)
+
+    def resolve(self, path: str) -> str:
+        """The path with its links expanded. It need not exist."""
+        return follow(path, self._look_up, str(self.root))
+
+    def entries(self, path: str) -> Entries:
+        found = Entries([], [], [], [])
+        with self.folder(path) as descriptor, os.scandir(descriptor) as listing:
+            for entry in listing:
+                if entry.is_file(follow_symlinks=False):
+                    found.files.append(entry.name)
+                elif entry.is_dir(follow_symlinks=False):
+                    found.folders.append(entry.name)
+                else:
+                    (found.links if entry.is_symlink() else found.special).append(entry.name)
+        return found
+
+    def open_file(self, parent: int, path: str) -> tuple[int, os.stat_result]:
+        """A descriptor, for the caller to close, of a regular file in an open folder."""
+        descriptor = os.open(path[path.rfind("/") + 1 :] or ".", _OPEN_FILE, dir_fd=parent)
+        try:
+            status = os.fstat(descriptor)
+            if status.st_nlink != 1 or not stat.S_ISREG(status.st_mode):
+                self.check_file(path, status)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        return descriptor, status
+
+    def check_file(self, path: str, status: os.stat_result) -> None:
+        if stat.S_ISDIR(status.st_mode):
+            raise Refusal(Code.INVALID_ARGUMENT, f"{show(path) or 'The root'} is a folder. Use list_files.")
+        if not stat.S_ISREG(status.st_mode):
+            raise _not_a_file(path)
+        if status.st_nlink > 1 and not self._settings.hard_links and not self.expects_hard_links(path):
+            raise Refusal(
+                Code.PATH_DENIED,
+                f"{show(path)} has several hard links, so it may be a file from outside the project. "
+                "The operator can allow those with hard_links = true.",
+            )
+
+    def refused_mounts(self) -> frozenset[str]:
+        return frozenset() if self._settings.nested_mounts else self.mounts.current()
+
+    @contextmanager
+    def read(self, path: str) -> Iterator[Content]:
+        """Open a file by a path without links. The caller has asked the policy."""
+        if path in self.refused_mounts():
+            raise _mounted(path)
+        try:
+            with self.folder(split(path)[0]) as parent:
+                descriptor, status = self.open_file(parent, path)
+        except OSError as error:
+            raise explain(error, path) from None
+        try:
+            yield _content(descriptor, status.st_size)
+        finally:
+            os.close(descriptor)
+
+    def read_rules(self, path: str) -> bytes:
+        """An ignore file, or nothing. Its text is never shown, so its link count does not matter."""
+        folder, name = split(path)
+        try:
+            with self.folder(folder) as parent, open(os.open(name, _OPEN_FILE, dir_fd=parent), "rb") as file:
+                return file.read(BLOCK_BYTES) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+        except OSError:
+            return b""
+
+    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
+        """`read` for many files, opening each folder once. None for a file that cannot be read."""
+        open_path, parent, mounts = None, -1, self.refused_mounts()
+        try:
+            for path in paths:
+                folder = path[: path.rfind("/") + 1]
+                try:
+                    if folder != open_path:
+                        checkpoint()
+                        previous, parent = parent, self.open_folder(folder[:-1])
+                        if open_path is not None:
+                            os.close(previous)
+                        open_path = folder
+                    descriptor, status = self.open_file(parent, path)
+                except (OSError, Refusal):
+                    yield path, None
+                    continue
+                try:
+                    yield path, None if path in mounts else _content(descriptor, status.st_size)
+                finally:
+                    os.close(descriptor)
+        finally:
+            if open_path is not None:
+                os.close(parent)
+
+    def _check_folder(self, descriptor: int, path: str, device: int) -> None:
+        if not self._settings.nested_mounts and (
+            os.fstat(descriptor).st_dev != device or path in self.mounts.current()
+        ):
+            raise _mounted(path)
+        if is_git_folder(lambda name: os.access(name, os.F_OK, dir_fd=descriptor, follow_symlinks=False)):
+            raise denial(path)
+
+    def _look_up(self, folder: str, name: str) -> tuple[str, str | None]:
+        if self.policy.denies_folder(folder):
+            return name, None  # Not even whether a name exists there may show.
+        for spelling in spellings(name):
+            try:
+                return spelling, self.link_target(join(folder, spelling))
+            except OSError as error:
+                if error.errno == errno.EINVAL:  # There, and not a link.
+                    return spelling, None
+        return name, None
+
+
+def spellings(name: str) -> Iterable[str]:
+    """The name, then its other Unicode forms: macOS tools store a name decomposed."""
+    return dict.fromkeys([name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)])
+
+
+def _content(descriptor: int, size: int) -> Content:
+    if size <= BLOCK_BYTES:
+        return Content(size, os.read(descriptor, size))
+    return Content(size, os.read(descriptor, BLOCK_BYTES), _later_blocks(descriptor, size))
+
+
+def _later_blocks(descriptor: int, size: int) -> Iterator[bytes]:
+    for offset in range(BLOCK_BYTES, size, BLOCK_BYTES):
+        checkpoint()
+        yield os.pread(descriptor, min(BLOCK_BYTES, size - offset), offset)

@@ -1,0 +1,64 @@
+"""From a file's bytes to text. Lines end at `\\n` only, as in git."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import chardet
+
+BLOCK_BYTES = 1 << 20
+_LONGEST_WHOLE_LINE = 8 << 20
+_GUESSABLE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+WIDE_BOMS = (
+    codecs.BOM_UTF16_LE,
+    codecs.BOM_UTF16_BE,
+    codecs.BOM_UTF32_BE,
+)  # UTF-32 LE starts like the first.
+
+
+class Content(NamedTuple):
+    """A file being read. `head` is all of a small one, so most files cost one read."""
+
+    size: int
+    head: bytes
+    rest: Iterable[bytes] = ()
+
+    def blocks(self) -> Iterator[bytes]:
+        return chain([self.head], self.rest)
+
+    def whole(self) -> bytes:
+        return b"".join(self.blocks())
+
+
+def is_binary(data: bytes) -> bool:
+    """Git's rule, unless a byte order mark explains the NULs."""
+    return data.find(0, 0, 8000) >= 0 and not data.startswith(WIDE_BOMS)
+
+
+def encoding_of(data: bytes, configured: str | None = None) -> str:
+    if configured and not data.startswith((codecs.BOM_UTF8, *WIDE_BOMS)):
+        return configured
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, no_match_encoding="utf-8", include_encodings=_GUESSABLE
+    )["encoding"]
+    return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
+
+
+def utf8_blocks(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """The text as valid UTF-8, in blocks that end with a line unless that line is enormous."""
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    unfinished = b""
+    for block in blocks:
+        unfinished += decoder.decode(block).encode("utf-8", "replace")
+        end = unfinished.rfind(b"\n") + 1 or (len(unfinished) > _LONGEST_WHOLE_LINE) * len(unfinished)
+        if end:
+            yield unfinished[:end]
+            unfinished = unfinished[end:]
+    if unfinished := unfinished + decoder.decode(b"", final=True).encode("utf-8", "replace"):
+        yield unfinished
+
+
+def split_lines(text: str) -> list[str]:
+    """Without their endings."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
