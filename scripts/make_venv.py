@@ -19,7 +19,9 @@ def main(checkout: Path, kind: str) -> int:
             venv.create(folder, with_pip=True, symlinks=True)
         pip = [str(python), "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         target = ".[dev]" if kind == "dev" else "."
-        status = subprocess.call([*pip, "--constraint", "constraints.txt", "--editable", target], cwd=checkout)
+        status = subprocess.call(
+            [*pip, "--constraint", "constraints.txt", "--editable", target], cwd=checkout
+        )
         if status == 0:
             for ready in {"run", kind}:
                 (folder / f".ready-{ready}").write_text(f"{checkout}\n")
