@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import select
 import stat
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from repogate.audit.record import FIRST_LINK, RECORD_BYTES, Record, first_break, hash_of
+from repogate.audit.stderr import offer
 
 FILE_BYTES = 4 * 1024 * 1024
 NAMES = ("audit.jsonl", *(f"audit.jsonl.{age}" for age in range(1, 5)))  # Newest first.
@@ -35,7 +35,7 @@ class AuditLog:
                 line = record.seal(FIRST_LINK)
                 self.problem = error.strerror
             if self._echo:
-                _echo(line)
+                offer(line)
             return self.problem is None
 
     def check(self) -> str | None:
@@ -49,10 +49,12 @@ class AuditLog:
 
     def read(self) -> list[tuple[str, list[bytes]]]:
         """Each file's name and lines, oldest first."""
-        files = []
+        files: list[tuple[str, list[bytes]]] = []
+        if not os.path.lexists(self._folder):
+            return files
         with self._locked() as folder:
             for name in reversed(NAMES):
-                with suppress(FileNotFoundError), open(os.open(name, _NO_LINK, dir_fd=folder), "rb") as file:
+                with suppress(FileNotFoundError), open(_open_plain(folder, name), "rb") as file:
                     files.append((name, file.readlines()))
         return files
 
@@ -77,6 +79,7 @@ class AuditLog:
             self._folder.mkdir(0o700, exist_ok=True)
             folder = os.open(self._folder, os.O_DIRECTORY | _NO_LINK)
         try:
+            _keep_private(folder, os.fstat(folder))
             fcntl.flock(folder, fcntl.LOCK_EX)
             yield folder
         finally:
@@ -103,12 +106,26 @@ class AuditLog:
 
 
 def _open_current(folder: int) -> int:
-    file = os.open(NAMES[0], os.O_RDWR | os.O_APPEND | os.O_CREAT | _NO_LINK, 0o600, dir_fd=folder)
-    status = os.fstat(file)
-    if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
+    return _open_plain(folder, NAMES[0], os.O_RDWR | os.O_APPEND | os.O_CREAT)
+
+
+def _open_plain(folder: int, name: str, flags: int = os.O_RDONLY) -> int:
+    file = os.open(name, flags | _NO_LINK, 0o600, dir_fd=folder)
+    try:
+        status = os.fstat(file)
+        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
+            raise OSError(errno.EMLINK, "The log is a hard link or a special file")
+        _keep_private(file, status)
+    except OSError:
         os.close(file)
-        raise OSError(errno.EMLINK, "The log is a hard link or a special file")
+        raise
     return file
+
+
+def _keep_private(descriptor: int, status: os.stat_result) -> None:
+    """A log that was restored or copied may have lost its modes."""
+    if status.st_mode & 0o077:
+        os.fchmod(descriptor, status.st_mode & 0o700)
 
 
 def _chain_end(file: int) -> tuple[int, str | None]:
@@ -116,14 +133,14 @@ def _chain_end(file: int) -> tuple[int, str | None]:
     size = os.lseek(file, 0, os.SEEK_END)
     tail = os.pread(file, 2 * RECORD_BYTES, max(0, size - 2 * RECORD_BYTES))
     whole, _, torn = tail.rpartition(b"\n")
-    if torn:
+    if 0 < len(torn) < RECORD_BYTES:  # Anything longer is no crash's doing, and stays as evidence.
         size -= len(torn)
         os.ftruncate(file, size)
     return size, hash_of(whole) if whole else None
 
 
 def _rotated_chain_end(folder: int) -> str:
-    with suppress(FileNotFoundError), open(os.open(NAMES[1], _NO_LINK, dir_fd=folder), "rb") as file:
+    with suppress(FileNotFoundError), open(_open_plain(folder, NAMES[1]), "rb") as file:
         return hash_of(file.read())
     return FIRST_LINK
 
@@ -132,10 +149,3 @@ def _rotate(folder: int) -> None:
     for newer, older in reversed(list(pairwise(NAMES))):
         with suppress(FileNotFoundError):
             os.rename(newer, older, src_dir_fd=folder, dst_dir_fd=folder)
-
-
-def _echo(line: bytes) -> None:
-    # A client that never reads our standard error must not stall the server.
-    with suppress(OSError):
-        if select.select([], [2], [], 0)[1]:
-            os.write(2, line)

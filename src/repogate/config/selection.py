@@ -1,5 +1,6 @@
 """Decides which projects are served, from flags, environment and the config file."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ class Selection:
 
 def select(selection: Selection, host: Host) -> Settings:
     """The finished settings: only the chosen projects, each with a canonical root."""
-    has_file = selection.config or host.config_file.exists()
+    has_file = selection.config or not _is_absent(host.config_file)
     settings = read_settings(host.config_file, host.home) if has_file else Settings()
     projects: dict[str, ProjectSettings] = {}
     for alias, project, source in _candidates(selection, settings, host):
@@ -40,15 +41,24 @@ def select(selection: Selection, host: Host) -> Settings:
     return settings.model_copy(update={"projects": projects, "server": server})
 
 
+def _is_absent(file: Path) -> bool:
+    """A broken link or a closed folder is not absence: to go on would drop the file's deny lists."""
+    try:
+        file.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
 def _candidates(
     selection: Selection, settings: Settings, host: Host
 ) -> list[tuple[str, ProjectSettings, str]]:
     """Each project's alias and settings, and where it was asked for."""
 
     def adopt(folder: Path, source: str, alias: str | None = None) -> tuple[str, ProjectSettings, str]:
-        root = folder.resolve()
+        root = checked_root(folder, source, host.home)
         for name, project in settings.projects.items():
-            if project.root.resolve() == root:
+            if os.path.realpath(project.root) == str(root):
                 return alias or name, project, source
         permissions = READ_ONLY | {Permission.WRITE} if selection.allow_write else READ_ONLY
         return alias or alias_for(root), ProjectSettings(root=root, permissions=permissions), source
@@ -90,8 +100,11 @@ def _parse_roots(text: str) -> dict[str, Path]:
 
 
 def checked_root(folder: Path, source: str, home: Path) -> Path:
-    root = folder.resolve()
-    if not root.is_dir():
+    try:
+        root = Path(os.path.realpath(folder))
+    except (OSError, ValueError):  # The current folder is gone, or the name holds a NUL.
+        root = None
+    if root is None or not os.path.isdir(root):
         raise SetupError(f"{source}: {folder} is not a folder. Correct the path, or mount its disk.")
     if home.resolve().is_relative_to(root):
         raise SetupError(

@@ -15,7 +15,7 @@ ALIAS_PATTERN = "[A-Za-z0-9_-]+"
 def _host_path(path: Path, info: ValidationInfo) -> Path:
     if path.parts[:1] == ("~",) and info.context:
         path = Path(info.context["home"], *path.parts[1:])
-    if not path.is_absolute():
+    if not path.is_absolute() or "\0" in str(path):
         raise ValueError("must be an absolute path, or start with ~/")
     return path
 

@@ -5,6 +5,7 @@ import select
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +21,9 @@ def find_program(name: str, search_path: str, roots: Sequence[Path]) -> str | No
     """Look on PATH, but never inside a served repository."""
 
     def is_foreign(path: str) -> bool:
-        return os.path.isabs(path) and not any(Path(path).resolve().is_relative_to(root) for root in roots)
+        return os.path.isabs(path) and not any(
+            Path(os.path.realpath(path)).is_relative_to(root) for root in roots
+        )
 
     found = (
         shutil.which(name, path=folder) for folder in search_path.split(os.pathsep) if is_foreign(folder)
@@ -88,7 +91,13 @@ class Child:
     def wait(self) -> int:
         while self._reading:
             self._pump()
-        return self._process.wait()
+        # Mostly the exit is microseconds away, but a child may close its output and go on.
+        pause = 0.00005
+        while (status := self._process.poll()) is None:
+            checkpoint()
+            time.sleep(pause)
+            pause = min(2 * pause, _POLL_MILLISECONDS / 1000)
+        return status
 
     def close(self) -> None:
         if self._process.returncode is None:

@@ -30,6 +30,7 @@ class Protocol:
         self._gate = gate
         self._identify = identify
         self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="call")
+        self._running = 0
         self.server: Server[Any] = Server(
             "repogate",
             version=__version__,
@@ -43,6 +44,13 @@ class Protocol:
         """Waits for calls under way, so that each is audited and leaves no child."""
         self._workers.shutdown()
 
+    async def settle(self) -> None:
+        """Returns once the calls received so far have had their replies."""
+        quiet = 0
+        while quiet < 3:  # The SDK needs a few turns of the loop to start a call, and to send its reply.
+            await asyncio.sleep(0.01)
+            quiet = 0 if self._running else quiet + 1
+
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(
             tools=[_as_mcp(tool) for tool in self._gate.tools(self._identify(context))]
@@ -51,11 +59,14 @@ class Protocol:
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         deadline = Deadline()
         call = self._identify(context), params.name, params.arguments or {}, deadline
+        self._running += 1
         try:
             reply = await asyncio.get_running_loop().run_in_executor(self._workers, self._gate.call, *call)
         except asyncio.CancelledError:
             deadline.cancel()
             raise
+        finally:
+            self._running -= 1
         return _as_result(reply)
 
 

@@ -1,0 +1,64 @@
+"""The SDK's own client against the real program, in both protocol eras."""
+
+import base64
+import json
+
+import pytest
+
+from mcp_client import ERAS, connect
+
+pytestmark = pytest.mark.anyio
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(17)
+# For each tool: arguments, and something that its reply must say.
+CALLS = {
+    "list_projects": ({}, "shop"),
+    "health_check": ({}, "ok"),
+    "get_project": ({}, "README.md"),
+    "list_files": ({}, "cart.py"),
+    "read_file": ({"path": "src/cart.py"}, "1\ttotal = 2"),
+    "read_files": ({"paths": ["README.md", "missing.txt"]}, "# Shop"),
+    "search_code": ({"query": "TOTAL"}, "total = 2"),
+    "git_status": ({}, "src/cart.py"),
+    "list_changed_files": ({"commit": "HEAD"}, "logo.png"),
+    "get_diff": ({}, "+total = 2"),
+    "git_log": ({}, "Open the shop"),
+    "git_blame": ({"path": "README.md"}, "Ada"),
+}
+
+
+@pytest.fixture
+def shop(repo):
+    repo.commit("Open the shop", {"README.md": "# Shop\n", "src/cart.py": "total = 1\n", "logo.png": PNG})
+    repo.write("src/cart.py", "total = 2\n")
+    return repo.root
+
+
+@pytest.mark.parametrize("structured", [False, True], ids=["text", "structured"])
+@pytest.mark.parametrize("era", ERAS)
+async def test_a_client_calls_every_tool(machine, shop, era, structured):
+    async with connect(machine, "--repo", shop, *["--structured"] * structured, era=era) as client:
+        tools = (await client.list_tools()).tools
+        # The client raises if a result does not fit the schema published for it.
+        results = {name: await client.call_tool(name, arguments) for name, (arguments, _) in CALLS.items()}
+        image = await client.call_tool("read_file", {"path": "logo.png"})
+        refused = await client.call_tool("read_file", {"path": "../x"})
+        unknown = await client.call_tool("run_shell")
+
+    assert {tool.name for tool in tools} == set(CALLS)
+    assert {tool.output_schema is not None for tool in tools} == {structured}
+    for name, result in results.items():
+        assert not result.is_error, result
+        assert CALLS[name][1] in result.content[0].text
+        assert (result.structured_content is not None) == structured
+        assert str(shop) not in result.model_dump_json()
+    [picture] = [block for block in image.content if block.type == "image"]
+    assert (picture.mime_type, base64.b64decode(picture.data)) == ("image/png", PNG)
+    assert refused.is_error
+    assert refused.content[0].text.startswith("PATH_OUTSIDE_PROJECT: ")
+    assert unknown.is_error
+    assert unknown.content[0].text.startswith("UNKNOWN_TOOL: ")
+
+    echoed = [json.loads(line) for line in (machine.home / "stderr").read_text().splitlines()]
+    assert echoed == machine.audit_records()
+    assert len(echoed) == len(CALLS) + 3

@@ -1,0 +1,46 @@
+"""The tool list is paid for in every conversation, and must suit the strictest client."""
+
+import json
+
+import pytest
+
+from harness import Machine, Repo
+from mcp_client import Pipe
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tools")
+    # With two projects, `project` is in the schemas too: the longest read-only list.
+    flags = ["--repo", Repo(folder / "shop").root, "--repo", Repo(folder / "blog").root, "--read-only"]
+    with Pipe(Machine(folder), *flags) as server:
+        server.send({"id": 1, "method": "tools/list"})
+        return server.reply_to(1)["result"]["tools"]
+
+
+def test_the_read_only_list_is_at_most_9000_characters(tools):
+    assert len(json.dumps(tools, separators=(",", ":"))) <= 9000
+
+
+def test_every_schema_is_flat(tools):
+    for tool in tools:
+        schema = tool["inputSchema"]
+        assert schema["type"] == "object"
+        assert set(schema.get("required", [])) <= set(schema["properties"])
+        for keyword in ("anyOf", "oneOf", "allOf", "$ref", "$defs"):
+            assert f'"{keyword}"' not in json.dumps(schema), tool["name"]
+        for argument in schema["properties"].values():
+            assert argument["type"] in ("string", "integer", "boolean", "array")
+            assert argument["type"] != "array" or argument["items"]["type"] == "string"
+
+
+def test_every_tool_is_described_and_marked_read_only(tools):
+    for tool in tools:
+        assert tool["description"]
+        assert tool["annotations"]["readOnlyHint"] is True
+        assert tool["annotations"]["openWorldHint"] is False
+
+
+def test_only_the_tools_about_the_whole_server_take_no_project(tools):
+    without = {tool["name"] for tool in tools if "project" not in tool["inputSchema"]["properties"]}
+    assert without == {"list_projects", "health_check"}
