@@ -10,7 +10,7 @@ import stringzilla
 from repogate.deadline import checkpoint
 from repogate.search.matcher import Matcher
 from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import WIDE_BOMS, Content, encoding_of, is_binary, utf8_blocks
+from repogate.workspace.text import BLOCK_BYTES, WIDE_BOMS, Content, encoding_of, is_binary, utf8_blocks
 
 _LONGEST_LINE_SHOWN = 500
 _WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
@@ -53,24 +53,34 @@ class Scan:
                             break
 
     def _hits_in(self, path: str, content: Content) -> Iterator[Hit]:
-        line, reported, carried = 1, 0, b""
-        for block in self._blocks(content):
-            checkpoint()
-            text, counted = carried + block, 0
+        first_line, reported, carried = 1, 0, b""
+        for block in chain(self._blocks(content), [b""]):
+            if not block and not carried.endswith(b"\n"):
+                return
+            text = carried + block
             if b"\r" in text:
                 text = text.replace(b"\r\n", b"\n")
+            if block and text.endswith(b"\n"):
+                # The last lines wait for the context after them, and keep the context before them.
+                waiting = _lines_back(text, len(text), self._context_lines)
+                kept = _lines_back(text, waiting, self._context_lines)
+            else:
+                # An enormous line comes in pieces, and a match may lie across the cut.
+                waiting, kept = len(text), max(len(text) - _OVERLAP, text.rfind(b"\n") + 1)
+            line, counted = first_line, 0
             for start, position, end in self._matcher.lines(text):
+                checkpoint()
+                if start >= waiting:
+                    break
                 line += stringzilla.count(text, b"\n", counted, start)
                 counted = start
                 if line > reported:
                     reported = line
-                    yield Hit(
-                        path, line, _window(text, start, position, end), *self._context(text, start, end)
-                    )
-                checkpoint()
-            line += stringzilla.count(text, b"\n", counted)
-            # An enormous line comes in pieces, and a match may lie across the cut.
-            carried = b"" if text.endswith(b"\n") else text[-_OVERLAP:]
+                    window = _window(text, start, position, end)
+                    yield Hit(path, line, window, *self._context(text, start, end))
+            checkpoint()
+            first_line += stringzilla.count(text, b"\n", 0, kept)
+            carried = text[kept:]
 
     def _blocks(self, content: Content) -> Iterator[bytes]:
         """The text as UTF-8. Most files are ASCII, and need no guess."""
@@ -89,6 +99,16 @@ class Scan:
             end = len(text) if end < 0 else end
             after.append(_window(text, line_start, line_start, end))
         return before, after
+
+
+def _lines_back(text: bytes, start: int, count: int) -> int:
+    """The start of the line `count` lines before this one, or of a nearer one if they are too long to keep."""
+    floor = start - BLOCK_BYTES
+    for _ in range(count):
+        if start == 0 or (earlier := text.rfind(b"\n", 0, start - 1) + 1) < floor:
+            break
+        start = earlier
+    return start
 
 
 def _window(text: bytes, start: int, position: int, end: int) -> str:

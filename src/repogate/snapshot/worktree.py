@@ -122,7 +122,7 @@ class Worktree(Snapshot):
         ignores = outer and self._ignores_within(folder, outer, has_git, ".gitignore" in entries.files)
         prefix = join(folder, "")
         listing = Listing(skipped=[prefix + name for name in entries.special])
-        denies = self.policy.denies
+        denies, links = self.policy.denies, set(entries.links)
         for name in _in_git_order(entries):
             path = prefix + name
             if name[-1] == "/":
@@ -134,8 +134,8 @@ class Worktree(Snapshot):
                 listing.denied.append(path)
             else:
                 listing.paths.append(path)
-        links = (prefix + name for name in entries.links)
-        listing.links += (path for path in links if path not in listing.ignored and not denies(path))
+                if name in links:
+                    listing.links.append(path)
         return listing
 
     def _descend(self, folder: str, ignores: Ignores | None, listing: Listing) -> None:

@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 
 from repogate.access import Permission
 from repogate.snapshot.base import Listing, span
-from repogate.tools.tool import Arguments, Call, GlobList, Page, ProjectPath, Ref, some_of, tool
+from repogate.tools.tool import Arguments, Call, GlobList, Page, ProjectPath, Ref, bad_cursor, some_of, tool
 from repogate.workspace.globs import Globs
 from repogate.workspace.paths import join, portable, show, split, unescape
 
@@ -82,6 +82,8 @@ def list_files(call: Call, args: ListFiles) -> Tree:
         tree.entries.append(entry)
     if not paths:
         tree.notes.append(NONE_SELECTED if listing.paths else "No files here.")
+    elif not tree.entries:
+        raise bad_cursor()
     if not args.cursor:
         tree.notes += left_out(listing)
         if listing.ignored and not args.globs:

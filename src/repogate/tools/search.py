@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from repogate.access import Permission
 from repogate.search.matcher import Matcher
 from repogate.search.scan import Hit, Scan
+from repogate.snapshot.base import Listing
 from repogate.tools.listing import NONE_SELECTED, left_out, select
 from repogate.tools.tool import (
     Arguments,
@@ -108,8 +109,8 @@ def search_code(call: Call, args: SearchCode) -> Matches:
             last = hit
     if not result.matches:
         result.notes.append(NONE_SELECTED if args.globs and not paths else _no_match(args))
-    if not result.next_cursor:
-        result.notes += left_out(listing, scan.unreadable)
+    # Every page has the same listing, so only the last counts what that left out.
+    result.notes += left_out(Listing() if result.next_cursor else listing, scan.unreadable)
     return result
 
 

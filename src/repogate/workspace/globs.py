@@ -13,7 +13,7 @@ import bracex
 import re2
 
 from repogate.errors import Code, Refusal
-from repogate.workspace.paths import split
+from repogate.workspace.paths import lineage, name_bytes, split
 
 _MOST_EXPANSIONS = 500
 _TOKEN = re.compile(
@@ -21,7 +21,7 @@ _TOKEN = re.compile(
     r"|(?P<choice>\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\])|\\?(?P<literal>.)",
     re.DOTALL,
 )
-_WILDCARDS = {"folders": "(?:.*/)?", "everything": ".*[^/]", "star": "[^/]*", "one": "[^/]"}
+_WILDCARDS = {"folders": "(?:.*/)?", "everything": ".+", "star": "[^/]*", "one": "[^/]"}
 _TRAILING_SPACE = re.compile(r"(?<![\\ ]) ++\Z|(?<=\\ ) ++\Z")
 _OPTIONS = re2.Options()
 _OPTIONS.dot_nl = True
@@ -32,7 +32,7 @@ _OPTIONS.encoding = re2.Options.Encoding.LATIN1  # Git matches bytes.
 
 def _translate_token(token: re.Match[str]) -> str:
     if token.lastgroup == "literal":
-        return str(re2.escape(token["literal"]))
+        return re.escape(token["literal"])
     if token.lastgroup == "choice":
         negated = token[0][1] in "!^"
         members = re.sub(r"\\(\w)", r"\1", token[0][1 + negated : -1])
@@ -41,11 +41,11 @@ def _translate_token(token: re.Match[str]) -> str:
 
 
 def _translate(pattern: str) -> bytes:
-    """A regex for the whole path, in which a folder ends with a slash."""
+    """A regex for a letter that gives the kind of entry (d or f), then its whole path."""
     body = pattern.removesuffix("/")
     anchor = "" if "/" in body else _WILDCARDS["folders"]
-    ending = "/" if pattern.endswith("/") else "/?"
-    return os.fsencode(anchor + _TOKEN.sub(_translate_token, body.removeprefix("/")) + ending)
+    kind = "d" if pattern.endswith("/") else "[df]"
+    return name_bytes(kind + anchor + _TOKEN.sub(_translate_token, body.removeprefix("/")))
 
 
 class Rules:
@@ -67,7 +67,7 @@ class Rules:
 
     def verdict(self, path: str, *, is_folder: bool) -> bool | None:
         """True if a pattern matches this very entry, False if a `!` pattern does."""
-        matches = self._set.Match(os.fsencode(path + "/" if is_folder else path))
+        matches = self._set.Match(os.fsencode(("d" if is_folder else "f") + path))
         return self._verdicts[max(matches)] if matches else None
 
 
@@ -109,7 +109,9 @@ class Globs:
     def _verdict(self, path: str, is_folder: bool) -> bool | None:
         folder = split(path)[0]
         if folder not in self._folders:
-            self._folders[folder] = self._verdict(folder, True)
+            for step in lineage(folder):  # Outermost first, so that depth costs no recursion.
+                if step not in self._folders:
+                    self._folders[step] = self._verdict(step, True)
         inherited = self._folders[folder]
         own = None if inherited is False else self._rules.verdict(path, is_folder=is_folder)
         return inherited if own is None else own

@@ -168,8 +168,12 @@ class Workspace:
         """An ignore file, or nothing. Its text is never shown, so its link count does not matter."""
         folder, name = split(path)
         try:
-            with self.folder(folder) as parent, open(os.open(name, _OPEN_FILE, dir_fd=parent), "rb") as file:
-                return file.read(BLOCK_BYTES) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+            with self.folder(folder) as parent:
+                descriptor = os.open(name, _OPEN_FILE, dir_fd=parent)
+            try:
+                return os.read(descriptor, BLOCK_BYTES) if stat.S_ISREG(os.fstat(descriptor).st_mode) else b""
+            finally:
+                os.close(descriptor)
         except OSError:
             return b""
 

@@ -45,11 +45,20 @@ def encoding_of(data: bytes, configured: str | None = None) -> str:
     return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
 
+def _encoding_midway(block: bytes) -> str:
+    """No byte order mark counts here."""
+    return "cp1252" if encoding_of(block) == "cp1252" else "utf-8"
+
+
 def utf8_blocks(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     """The text as valid UTF-8, in blocks that end with a line unless that line is enormous."""
     decoder = codecs.getincrementaldecoder(encoding)("replace")
-    unfinished = b""
-    for block in blocks:
+    unfinished, undecided = b"", encoding == "utf-8"
+    for index, block in enumerate(blocks):
+        if undecided and not block.isascii():
+            undecided = False
+            if index:  # A start that is all ASCII says nothing of the encoding.
+                decoder = codecs.getincrementaldecoder(_encoding_midway(block))("replace")
         unfinished += decoder.decode(block).encode("utf-8", "replace")
         end = unfinished.rfind(b"\n") + 1 or (len(unfinished) > _LONGEST_WHOLE_LINE) * len(unfinished)
         if end:
