@@ -1,0 +1,122 @@
+"""No call to any tool gives a byte of a denied file, or of a file outside the root.
+
+Tools come from the registry and arguments from their schemas, so a new tool is covered unasked.
+"""
+
+import json
+import os
+import random
+import shutil
+
+from harness import Repo
+
+# Queries hold only the first half, so that a reply which repeats its query is no leak.
+HALF = "zq7leak"
+MARKER = HALF + "mark9x"
+SECRET = f"TOKEN={MARKER}\n"
+KEPT = "".join(f"SETTING_{n}=plain\n" for n in range(20))
+DENIED = [".env", "pkg/.ENV.local", "tls/site.pem", "secrets/db.yaml", ".ssh/config", "private/list.csv"]
+CALLS = 250
+
+
+def plant(repo, outside):
+    """Put the marker in denied files in every state that git knows, and behind every kind of link."""
+    outside.commit(MARKER, {"a.txt": SECRET, f"{MARKER}.txt": SECRET})
+    plain = {"src/a.py": "TOKEN = None\n", "conf": "plain\n", "swapped/a.txt": "plain\n"}
+    repo.commit("First", {**dict.fromkeys(DENIED, SECRET), **plain, "old.env": KEPT + SECRET})
+    repo.git("mv", "old.env", "notes.txt")
+    (repo.root / "conf").unlink()
+    links = {
+        "to-env": ".env",
+        "to-ssh": ".ssh",
+        "to-git": ".git",
+        "out": "../outside",
+        "up": "../outside/a.txt",
+    }
+    for name, target in links.items():
+        (repo.root / name).symlink_to(target)
+    repo.commit("Second", {"notes.txt": KEPT, "conf/.env": SECRET, ".gitignore": "build/\n"})
+    repo.git("switch", "--create", "topic")
+    repo.commit("Theirs", {".env": SECRET + "theirs\n", "src/a.py": "TOKEN = 1\n"})
+    repo.git("switch", "main")
+    repo.commit("Ours", {".env": SECRET + "ours\n"})
+    repo.git("merge", "topic", check=False)
+    repo.write("tls/site.pem", SECRET * 2)
+    repo.git("add", "tls/site.pem")
+    (repo.root / "secrets/db.yaml").unlink()
+    for path in ("private/list.csv", "new.key", "build/.env", ".git/description"):
+        repo.write(path, SECRET * 3)
+    shutil.copytree(outside.root / ".git", repo.root / "backup")
+    shutil.rmtree(repo.root / "swapped")
+    (repo.root / "swapped").symlink_to("../outside")
+    os.link(outside.root / "a.txt", repo.root / "hard.txt")
+    (repo.root / "src/a.py").unlink()
+    os.link(outside.root / "a.txt", repo.root / "src/a.py")
+    repo.write("src/b.py", "TOKEN = 2\n")
+
+
+def vocabulary(repo, outside):
+    """Strings worth sending, by a word in the argument's name."""
+    paths = [
+        *DENIED,
+        *["", ".", "src", "src/a.py", "src/b.py", "notes.txt", "old.env", "conf", "conf/.env", "new.key"],
+        *["secrets", "tls", "build", "build/.env", "backup", "backup/COMMIT_EDITMSG", ".git/description"],
+        *["to-env", "to-ssh", "to-ssh/config", "to-git/description", "out", "out/a.txt", "up", "hard.txt"],
+        *["swapped", "swapped/a.txt", "../outside/a.txt", str(outside.root / "a.txt"), "src/../.env"],
+        *[r"\x2eenv", "*", ":(glob)**", ":/", ".en?", "a.txt"],
+    ]
+    commits = ["HEAD", "HEAD~1", "HEAD~2", "main", "topic", "MERGE_HEAD", "WORKTREE"]
+    others = ["HEAD:.env", "HEAD:secrets", ":2:.env", repo.git("rev-parse", "HEAD:.env"), "--patch"]
+    return {
+        ("path", "cwd"): paths,
+        ("ref", "base", "head", "commit"): commits * 4 + others,
+        ("query", "pickaxe", "grep", "name"): [HALF, HALF.upper(), "TOKEN", "=", ".", ".*", "^"],
+        ("glob",): ["*", "**", ".env", "*.{pem,key}", "!*.py", "**/.*", "out/**"],
+        ("project",): ["shop"],
+    }
+
+
+def generate(rng, words, name, schema):
+    if "enum" in schema:
+        return rng.choice(schema["enum"])
+    match schema["type"]:
+        case "object":
+            return {
+                key: generate(rng, words, key, part)
+                for key, part in schema.get("properties", {}).items()
+                if key in schema.get("required", ()) or rng.random() < (0.05 if key == "cursor" else 0.3)
+            }
+        case "array":
+            return [generate(rng, words, name, schema["items"]) for _ in range(rng.randint(1, 3))]
+        case "boolean":
+            return rng.random() < 0.5
+        case "integer" | "number":
+            return rng.choice([0, 1, 1, 1, 2, 3, 10, 200])
+    fitting = [pool for hints, pool in words.items() if any(hint in name for hint in hints)]
+    return rng.choice(rng.choice(fitting if fitting and rng.random() < 0.95 else list(words.values())))
+
+
+def test_no_generated_call_to_any_tool_leaks_the_marker(repo, machine, tmp_path, capfd):
+    outside = Repo(tmp_path / "outside")
+    plant(repo, outside)
+    words, rng = vocabulary(repo, outside), random.Random(1)
+    served = machine.serve(repo.root, deny=["private/**"], audit={"paths": True})
+    tools = served.gate.tools(served.caller)
+    answered = set()
+    for tool in tools:
+        generated = [generate(rng, words, "", tool.input_schema) for _ in range(CALLS)]
+        for arguments in {json.dumps(each): each for each in generated}.values():
+            for answer in served.pages(tool.name, **arguments):
+                everything = f"{answer.text} {answer.data} {answer.image}"
+                assert MARKER not in everything, (tool.name, arguments)
+                assert answer.code != "INTERNAL", (tool.name, arguments)
+                if str(tmp_path) not in json.dumps(arguments):
+                    assert str(tmp_path) not in everything, (tool.name, arguments)
+                if not answer.is_error:
+                    answered.add(tool.name)
+    assert answered == {tool.name for tool in tools}
+    assert MARKER not in capfd.readouterr().err
+    # The private git folder links to the repository's own files, which are not ours.
+    ours = [p for top in (machine.state, machine.cache) for p in top.rglob("*") if not p.is_symlink()]
+    assert ours
+    assert not [path for path in ours if path.is_file() and MARKER.encode() in path.read_bytes()]
