@@ -29,6 +29,7 @@ def blame(repository: Repository, path: str, source: str | bytes, first: int, la
     if isinstance(source, str):
         output = repository.history.run(*command, source, *target)
     else:
+        repository.private.refresh_heads(["MERGE_HEAD"])  # Mid-merge, the working file has two parents.
         with repository.work_tree():  # The index knows the attributes, and files that were only added.
             output = repository.history.run(*command, "--contents", "-", *target, stdin=source)
     return parse_blame(output, repository.prefix)

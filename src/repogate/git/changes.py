@@ -17,7 +17,7 @@ _STATUSES = {
     "T": "typechange",
     "U": "unmerged",
 }
-_DIFF = ("diff", "--raw", "--numstat", "-z", "--no-abbrev", "--find-renames", "--ignore-submodules=dirty")
+_DIFF = ("diff", "--raw", "-z", "--no-abbrev", "--find-renames", "--ignore-submodules=dirty")
 ABSENT = Item(ABSENT_MODE, "")
 
 
@@ -41,11 +41,14 @@ def _options(repository: Repository) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16)
 def between_commits(repository: Repository, base: str, head: str) -> list[Change]:
-    return parse_changes(repository.history.run(*_options(repository), base, head, "--"))
+    return parse_changes(repository.history.run(*_options(repository), "--numstat", base, head, "--"))
 
 
 def uncommitted(repository: Repository, base: str, staged: bool | None) -> list[Change]:
-    """From `base` to the working tree; if `staged`, to the index; if not, from the index."""
+    """From `base` to the working tree; if `staged`, to the index; if not, from the index.
+
+    Git counts no lines here: it would count those of a hard link to outside, and give up at a pipe.
+    """
     sides = {None: [base], True: ["--cached", base], False: ["--ours"]}[staged]
     with repository.work_tree() as git:
         changes = parse_changes(git.run(*_options(repository), *sides, "--"))

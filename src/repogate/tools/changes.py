@@ -1,11 +1,14 @@
 """list_changed_files, and the entry for a changed file that get_diff builds on."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Generic, TypeVar
 
 from repogate.access import Permission
 from repogate.git.changes import Change
 from repogate.tools.comparison import Comparison, WhichChange, compare
+from repogate.tools.patches import Patch, Patcher
 from repogate.tools.tool import Call, Page, ProjectPath, clipped, counted, cursor_number, tool
 from repogate.workspace.paths import show
 
@@ -35,9 +38,23 @@ class ChangedFile:
         return f"{letter} {show(self.path)}\t{' '.join(filter(None, facts))}".rstrip("\t")
 
 
-def describe_file(comparison: Comparison, change: Change) -> ChangedFile:
-    is_denied = comparison.is_denied(change)
-    counts = change.counts if is_denied else comparison.measured(change).counts
+def patcher_for(call: Call, comparison: Comparison, context_lines: int) -> Patcher:
+    return Patcher(call.site.git, comparison, context_lines, call.site.settings.limits.file_bytes)
+
+
+def with_counts(patcher: Patcher, changes: Iterable[Change], room: int) -> Iterator[Patch]:
+    """Diffs only the files whose lines are not counted yet, which also tells UTF-16 from binary."""
+    comparison = patcher.comparison
+    measured = (change if comparison.is_denied(change) else comparison.measured(change) for change in changes)
+    for is_counted, group in groupby(measured, lambda change: change.counts is not None):
+        if is_counted:
+            yield from map(Patch, group)
+        else:
+            yield from patcher.patches(list(group), room)
+
+
+def describe_file(comparison: Comparison, patch: Patch) -> ChangedFile:
+    change, counts = patch.change, patch.change.counts
     modes = change.old.mode, change.new.mode
     return ChangedFile(
         path=change.path,
@@ -45,9 +62,9 @@ def describe_file(comparison: Comparison, change: Change) -> ChangedFile:
         status=change.status,
         additions=counts[0] if counts else None,
         deletions=counts[1] if counts else None,
-        is_binary=counts is None and not (is_denied and change.status == "untracked"),
+        is_binary=patch.omitted == "binary",
         is_test=comparison.project.test_files.selects(change.path),
-        is_denied=is_denied,
+        is_denied=patch.omitted == "denied" or comparison.is_denied(change),
         mode_change=f"{modes[0]:o} to {modes[1]:o}" if all(modes) and modes[0] != modes[1] else None,
     )
 
@@ -95,8 +112,9 @@ def list_changed_files(call: Call, args: WhichChange) -> ChangeSet[ChangedFile]:
     comparison = compare(call.project, args)
     result = ChangeSet[ChangedFile](**heading_fields(comparison, args.cursor, call.budget), files=[])
     room, first = call.budget - len(result.render()), cursor_number(args.cursor)
-    for index, change in enumerate(comparison.changes[first:], first):
-        file = describe_file(comparison, change)
+    patches = with_counts(patcher_for(call, comparison, 0), comparison.changes[first:], room)
+    for index, patch in enumerate(patches, first):
+        file = describe_file(comparison, patch)
         if (room := room - len(file.render()) - 1) < 0 and result.files:
             result.continue_at(str(index), call, **comparison.pinned)
             break

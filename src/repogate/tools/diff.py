@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from pydantic import Field, NonNegativeInt
 
 from repogate.access import Permission
-from repogate.tools.changes import ChangedFile, ChangeSet, describe_file, heading_fields
+from repogate.tools.changes import (
+    ChangedFile,
+    ChangeSet,
+    describe_file,
+    heading_fields,
+    patcher_for,
+    with_counts,
+)
 from repogate.tools.comparison import Comparison, WhichChange, compare
 from repogate.tools.patches import Omission, Patch, Patcher
 from repogate.tools.tool import Call, bad_cursor, cursor_number, tool
@@ -75,8 +82,7 @@ def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
     place = _Place.parse(args.cursor, total)
     queue = place.queue(total)
     room = budget - len(result.render()) - (budget // 20 if total > 1 else 0)
-    context_lines = min(args.context_lines, _MOST_CONTEXT_LINES)
-    patcher = Patcher(call.site.git, comparison, context_lines, call.site.settings.limits.file_bytes)
+    patcher = patcher_for(call, comparison, min(args.context_lines, _MOST_CONTEXT_LINES))
     for patch in patcher.patches([changes[index] for index in queue], room):
         file = _entry(comparison, patch, place.offset)
         size = len(file.render()) + 1
@@ -101,13 +107,13 @@ def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
         room -= size
         place.advance(total)
     if remaining := place.queue(total):
-        _name_remaining(result, comparison, remaining, budget)
+        _name_remaining(result, patcher, remaining, budget)
         result.continue_at(str(place), call, **comparison.pinned)
     return result
 
 
 def _entry(comparison: Comparison, patch: Patch, offset: int = 0, length: int | None = None) -> PatchedFile:
-    file = PatchedFile(**vars(describe_file(comparison, patch.change)), patch_omitted=patch.omitted)
+    file = PatchedFile(**vars(describe_file(comparison, patch)), patch_omitted=patch.omitted)
     if not patch.omitted:
         hunks = patch.hunks[offset:][:length]
         file.patch = hunks if offset else patch.header() + hunks
@@ -124,15 +130,16 @@ def _piece(hunks: str, offset: int, room: int) -> int:
 
 
 def _name_remaining(
-    result: ChangeSet[PatchedFile], comparison: Comparison, remaining: list[int], budget: int
+    result: ChangeSet[PatchedFile], patcher: Patcher, remaining: list[int], budget: int
 ) -> None:
     room = min(budget - len(result.render()), budget // 10)
     named = {file.path for file in result.files}
-    for change in (comparison.changes[index] for index in remaining):
-        if change.path not in named:
-            file = _entry(comparison, Patch(change, omitted="budget"))
-            file.patch_omitted = "denied" if file.is_denied else "budget"
-            if (room := room - len(file.render()) - 1) < 0:
-                break
-            result.files.append(file)
+    changes = (patcher.comparison.changes[index] for index in remaining)
+    for patch in with_counts(patcher, (change for change in changes if change.path not in named), room):
+        file = _entry(patcher.comparison, Patch(patch.change, omitted=patch.omitted or "budget"))
+        if file.is_denied:
+            file.patch_omitted = "denied"
+        if (room := room - len(file.render()) - 1) < 0:
+            break
+        result.files.append(file)
     result.notes.append(f"Still to come: {len(remaining)} of the files. To pick some, pass paths.")

@@ -14,7 +14,7 @@ from repogate.git.repository import Repository
 from repogate.tools.excerpt import numbered, take_excerpt
 from repogate.tools.site import Project
 from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, Result, clipped, cursor_number, tool
-from repogate.workspace.paths import is_within, parse, show
+from repogate.workspace.paths import is_within, lineage, parse, show, split
 from repogate.workspace.policy import denial
 from repogate.workspace.text import Content
 
@@ -152,8 +152,9 @@ class GitBlame(Arguments):
 @tool(Permission.GIT)
 def git_blame(call: Call, args: GitBlame) -> Blame:
     """Lines of a file, under the commit that last changed them. A line range is faster."""
-    repository, snapshot = call.project.repository(), call.snapshot(args.ref)
+    snapshot = call.snapshot(args.ref)
     path = snapshot.locate_file(args.path)
+    repository, name = (call.project.repository(), path) if snapshot.ref else _owner(call.project, path)
     most_bytes = call.site.settings.limits.file_bytes
     with snapshot.read(path) as content:
         if content.size > most_bytes:
@@ -170,8 +171,8 @@ def git_blame(call: Call, args: GitBlame) -> Blame:
     result = Blame(path=path, ref=snapshot.ref, total_lines=excerpt.total_lines, runs=[])
     if not excerpt.lines:
         return result
-    if snapshot.ref or (path in repository.tracked().paths and repository.find_commit("HEAD")):
-        origins = blame(repository, path, snapshot.ref or data, first, last)
+    if snapshot.ref or (name in repository.tracked().paths and repository.find_commit("HEAD")):
+        origins = blame(repository, name, snapshot.ref or data, first, last)
     else:
         origins = [Origin(first, last, None, "", "", "", path)]
     seen: set[str] = set()
@@ -185,6 +186,14 @@ def git_blame(call: Call, args: GitBlame) -> Blame:
     if (reached := result.runs[-1].end_line) < min(args.end_line or result.total_lines, result.total_lines):
         result.next_call = call.again(ref=snapshot.ref, start_line=reached + 1)
     return result
+
+
+def _owner(project: Project, path: str) -> tuple[Repository, str]:
+    """The innermost repository that holds a working file, such as a submodule, and the file's name in it."""
+    for folder in reversed([*lineage(split(path)[0])]):
+        if project.workspace.status(f"{folder}/.git"):
+            return project.worktree.finder(folder).require(), path.removeprefix(f"{folder}/")
+    return project.repository(), path
 
 
 def _run(origin: Origin, lines: list[str]) -> Run:

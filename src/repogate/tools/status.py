@@ -6,7 +6,7 @@ from repogate.access import Permission
 from repogate.git.status import Status, read_status
 from repogate.snapshot.lfs import matches_pointer
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments, Call, ProjectPath, Result, clipped, tool
+from repogate.tools.tool import Arguments, Call, Page, ProjectPath, clipped, cursor_number, tool
 from repogate.workspace.paths import show
 
 
@@ -23,7 +23,7 @@ class DirtyFile:
 
 
 @dataclass(kw_only=True)
-class Branch(Result):
+class Branch(Page):
     branch: str | None
     head: str | None
     upstream: str | None
@@ -59,18 +59,23 @@ def current_status(project: Project) -> Status:
     return replace(status, files=[file for file in files if file.code != "  "])
 
 
+class GitStatus(Arguments):
+    cursor: str | None = None
+
+
 @tool(Permission.GIT)
-def git_status(call: Call, args: Arguments) -> Branch:
+def git_status(call: Call, args: GitStatus) -> Branch:
     """Branch, upstream, operation in progress, and changed files as in `git status --short`."""
     status = current_status(call.project)
     result = Branch(**{**vars(status), "files": []})
     room, denies = call.budget - len(result.render()), call.project.worktree.denies
-    for file in status.files:
+    first = cursor_number(args.cursor)
+    for index, file in enumerate(status.files[first:], first):
         is_denied = denies(file.path.removesuffix("/")) or bool(file.old_path and denies(file.old_path))
         entry = DirtyFile(file.path, file.old_path, file.code, is_denied)
-        if (room := room - len(entry.render()) - 1) < 0:
-            result.notes.append(f"{len(status.files) - len(result.files)} more files did not fit.")
-            result.next_call = call.other("list_changed_files")
+        if (room := room - len(entry.render()) - 1) < 0 and result.files:
+            result.notes.append(f"{len(status.files) - index} more files did not fit.")
+            result.continue_at(str(index), call)
             break
         result.files.append(entry)
     result.notes += ["Clean."] * (not status.files)
