@@ -67,11 +67,13 @@ def project(corpus: Corpus) -> Job:
 
 def list_folder(corpus: Corpus) -> Job:
     folder = PurePosixPath(corpus.source()).parent
-    names = corpus.git("ls-tree", "--name-only", f"HEAD:{'/'.join(folder.parts)}")
+    entries = corpus.git("ls-tree", f"HEAD:{'/'.join(folder.parts)}")
+    # A submodule is not checked out in the clone; repogate counts it without naming it.
+    names = [entry.partition("\t")[2] for entry in entries if not entry.startswith("160000")]
     calls = {
         OURS: tool("list_files", path=str(folder), max_depth=1),
         FILESYSTEM: tool("list_directory", path=str(corpus.root / folder)),
-        CODING: tool("list_dir", path=str(folder), include_hidden=True),
+        CODING: tool("list_dir", path=str(folder), include_hidden=True, max_entries=10_000),
     }
     return Job(calls, holds(names))
 
