@@ -48,5 +48,5 @@ class SetupError(Exception):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the closest choice; or nothing."""
-    closest = difflib.get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=0.55)
+    closest = difflib.get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=0.7)
     return f" Did you mean {closest[0]}?" if closest else ""

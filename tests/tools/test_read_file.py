@@ -180,3 +180,17 @@ def test_files_share_one_budget_and_next_reaches_each_line_once(repo, serve, siz
         x for lines in files.values() for x in lines
     )
     assert max(len(page.text) for page in pages) <= 2000
+
+
+def test_the_longest_list_of_paths_is_read_whole_and_once(repo, serve):
+    paths = [f"some/rather/long/folder/name/file-number-{number:03}.txt" for number in range(500)]
+    for path in paths:
+        repo.write(path, f"inside {path}\n")
+    shop, cursor, seen = serve(repo.root), None, []
+    while not seen or cursor:
+        answer = shop.call("read_files", paths=paths, cursor=cursor)
+        seen += [
+            line.removeprefix("1\tinside ") for line in answer.text.split("\n") if line.startswith("1\t")
+        ]
+        cursor = answer["next_cursor"]
+    assert seen == paths

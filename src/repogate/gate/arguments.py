@@ -25,6 +25,7 @@ _SYNONYMS = {
     "offset": ("start_line",),
     "maxcount": ("limit",),
     "revision": ("ref", "commit"),
+    "ref": ("commit",),
     "branch": ("ref", "head"),
 }
 
@@ -43,7 +44,10 @@ def validate(model: type[A], sent: Mapping[str, Any], limits: Limits) -> A:
     except ValidationError as error:
         # A misspelt argument also makes the right one missing; the first says it all.
         errors = [each for each in error.errors() if each["type"] == "extra_forbidden"] or error.errors()
-        raise Refusal(Code.INVALID_ARGUMENT, " ".join(_explain(model, each) for each in errors[:3])) from None
+        sentences = [sentence for each in errors[:3] for sentence in _explain(model, each)]
+        # The list of arguments is said once, last.
+        unique = reversed(dict.fromkeys(reversed(sentences)))
+        raise Refusal(Code.INVALID_ARGUMENT, " ".join(unique)) from None
 
 
 @cache
@@ -81,16 +85,19 @@ def _named(name: object) -> str:
     return clipped(show(str(name)), 60)
 
 
-def _explain(model: type[Arguments], error: ErrorDetails) -> str:
+def _explain(model: type[Arguments], error: ErrorDetails) -> list[str]:
     location = ".".join(map(_named, error["loc"]))
     if error["type"] == "missing":
-        return f"{location} is required."
+        return [f"{location} is required."]
     if error["type"] == "string_pattern_mismatch":
-        return f"{location} holds a character that it cannot."
+        return [f"{location} holds a character that it cannot."]
     if error["type"] != "extra_forbidden":
-        return f"{location}: {error['msg'].removeprefix('Value error, ')}."
+        return [f"{location}: {error['msg'].removeprefix('Value error, ')}."]
     if len(error["loc"]) > 1:
         model = get_args(model.model_fields[str(error["loc"][0])].annotation)[0]
     known, name = list(model.model_fields), str(error["loc"][-1])
     synonym = next((each for each in _SYNONYMS.get(name.lower().replace("_", ""), ()) if each in known), name)
-    return f"{location} is not an argument.{did_you_mean(synonym, known)} There are: {', '.join(known) or 'none'}."
+    return [
+        f"{location} is not an argument.{did_you_mean(synonym, known)}",
+        f"There are: {', '.join(known) or 'none'}.",
+    ]

@@ -1,6 +1,7 @@
 """The gate: the only caller of a tool. No tool checks a permission, audits or maps an exception."""
 
 import logging
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from repogate.tools.tool import Call, Tool, clipped
 from repogate.workspace.paths import show
 
 _log = logging.getLogger("repogate")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 Rights = dict[str, frozenset[Permission]]
 
 
@@ -63,13 +65,17 @@ class Gate:
 
     def _run(self, caller: Caller, name: str, sent: dict[str, Any], record: Record) -> Reply:
         settings, rights = self.site.settings, self.site.rights(caller)
-        record.request_chars = len(compact_json(sent))
+        record.request_chars = len(request_text := compact_json(sent))
         if (tool := TOOLS.get(name)) is None:
             hint = did_you_mean(name, (each.name for each in _granted(rights)))
             raise Refusal(
                 Code.UNKNOWN_TOOL, f"There is no tool {clipped(show(name), 60)}.{hint} See the tool list."
             )
         record.tool = name
+        if not request_text.isascii() and _HALF_A_CHARACTER.search(request_text):
+            raise Refusal(
+                Code.INVALID_ARGUMENT, "An argument holds a lone surrogate, which is no character. Remove it."
+            )
         named = sent.pop("project", None) if tool.takes_project else None
         alias = record.project = _choose_project(named, rights) if tool.takes_project else None
         held = rights[alias] if alias else frozenset[Permission]().union(*rights.values())

@@ -9,6 +9,7 @@ from repogate.gate.schema import adapter
 from repogate.tools.tool import LEAST_BUDGET, NextCall, Result, clipped
 
 _ROOM_FOR_NOTES = 450
+_ROOM_FOR_CURSOR = 200
 compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=str).encode
 
 
@@ -22,7 +23,8 @@ class Reply:
 
 def budget_for(request_chars: int, reply_chars: int) -> int:
     """What is left for a result's own text, since the next call repeats the request."""
-    return max(LEAST_BUDGET, reply_chars - _ROOM_FOR_NOTES - min(request_chars, reply_chars // 2))
+    repeated = request_chars if request_chars <= reply_chars // 2 else _ROOM_FOR_CURSOR
+    return max(LEAST_BUDGET, reply_chars - _ROOM_FOR_NOTES - repeated)
 
 
 def failure(refusal: Refusal, reply_chars: int) -> Reply:
@@ -44,9 +46,8 @@ def success(result: Result, request: dict[str, Any], reply_chars: int, kind: typ
 
 
 def _next_line(call: NextCall, request: dict[str, Any], reply_chars: int) -> str:
-    arguments = compact_json(call.arguments)
-    if len(arguments) <= reply_chars // 2 + 200:
-        return f"// Next: {call.tool} {arguments}"
+    if len(compact_json(request)) <= reply_chars // 2:
+        return f"// Next: {call.tool} {compact_json(call.arguments)}"
     changed = {name: value for name, value in call.arguments.items() if request.get(name) != value}
     return f"// Next: the same call with {compact_json(changed)}"
 

@@ -72,6 +72,8 @@ def parse_changes(output: bytes) -> list[Change]:
             # A conflict comes as a bare U, then as the difference from our side.
             status = changes[path].status if path in changes else _STATUSES[code[0]]
             old, new = _item(old_mode, old_oid), _item(new_mode, new_oid)
+            if code == "U":
+                old = new = ABSENT
             changes[path] = Change(path, status, old, new, old_path, int(code[1:]) if old_path else None)
         else:
             added, deleted, path = field.split("\t", 2)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from repogate.git.launcher import decode
 from repogate.git.repository import Repository
@@ -19,7 +19,7 @@ class LogEntry:
     date: str
     author: str
     subject: str
-    files: list[list[str]] = field(default_factory=list)  # With a pickaxe: the names of each file it hit.
+    names: list[str] = field(default_factory=list)  # Of the file that a pickaxe hit: two if renamed.
 
 
 def read_log(
@@ -33,7 +33,7 @@ def read_log(
     reverse: bool = False,
     limit: int | None = None,
 ) -> Generator[LogEntry]:
-    """Entries as git finds them. Close the iterator to stop it."""
+    """Entries as git finds them; with a pickaxe, one for each file hit. Close the iterator to stop it."""
     options = ["-z", _FORMAT]
     if grep:
         options += ["--fixed-strings", "--regexp-ignore-case", f"--grep={grep}"]
@@ -46,21 +46,16 @@ def read_log(
     revisions = [head, f"^{base}"] if base else [head]
     # A path would hide a rename's other side from the pickaxe, so there the caller picks the files.
     scope = ["--", repository.prefix + path] if path and not pickaxe else repository.scope
-    entry = None
-    git = repository.history.using(LC_ALL="C.UTF-8") if grep else repository.history
+    git = repository.history.using(LC_ALL="C.UTF-8", GIT_FLUSH="1") if grep or pickaxe else repository.history
     with closing(git.fields("log", *options, *revisions, *scope)) as fields:
         for marker in fields:
-            if status := marker.strip():
-                assert entry
-                names = [next(fields) for _ in range(1 + status.startswith(b"R"))]
-                entry.files.append([os.fsdecode(name) for name in names])
-                continue
-            if entry:
-                yield entry
-            sha, parents, date, author, subject = (decode(next(fields)) for _ in range(5))
-            entry = LogEntry(sha, parents.split(), date, author, subject)
-    if entry:
-        yield entry
+            if not marker.strip():
+                sha, parents, date, author, subject = (decode(next(fields)) for _ in range(5))
+                entry = LogEntry(sha, parents.split(), date, author, subject)
+                yield from [entry] * (not pickaxe)
+            else:
+                names = [next(fields) for _ in range(1 + marker.strip().startswith(b"R"))]
+                yield replace(entry, names=[os.fsdecode(name) for name in names])
 
 
 def describe_commit(repository: Repository, sha: str) -> tuple[Sequence[str], str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from repogate.config.host import Host
 from repogate.errors import Code, Refusal
-from repogate.git.launcher import Launcher
+from repogate.git.launcher import Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
 from repogate.git.objects import Objects
 from repogate.git.private import PrivateFolder, Stamp, stamp
@@ -29,6 +29,9 @@ class Tracked:
 
     paths: frozenset[str] = frozenset()
     folders: frozenset[str] = frozenset()
+
+    def holds(self, folder: str, name: str) -> bool:
+        return f"{folder}/{name}" in self.paths or f"{folder}/{name}" in self.folders
 
 
 class Git:
@@ -99,10 +102,20 @@ class Repository:
             return sha
         if self.find_commit("HEAD") is None and ref.startswith("HEAD"):
             advice = "This branch has no commit yet; leave the ref out."
+        elif ".." in ref:
+            advice = "Give the two ends of a range separately: its start as base."
         else:
-            advice = "Give a branch, a tag, a commit's SHA, or a form such as HEAD~2."
+            # A remote's branch of that name is the likeliest.
+            names = sorted(self.branches(500), key=lambda name: not name.endswith(f"/{ref}"))[:4]
+            advice = f"Give a SHA, a tag, a form such as HEAD~2, or a branch: {show(', '.join(names))[:200]}."
             advice += " This clone is shallow, so older commits are missing." * self.is_shallow
         raise Refusal(Code.INVALID_REF, f"{show(ref[:100])} does not name a commit. {advice}")
+
+    def branches(self, count: int) -> list[str]:
+        """The most recent first."""
+        unless_symbolic = "--format=%(if)%(symref)%(then)%(else)%(refname:short)%(end)"
+        options = [f"--count={count}", "--sort=-committerdate", unless_symbolic]
+        return decode(self.history.run("for-each-ref", *options, "refs/heads", "refs/remotes")).split()
 
     def tracked(self) -> Tracked:
         current = stamp(f"{self.layout.git_folder}/index")

@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass, field
 
-from repogate.git.launcher import decode
 from repogate.git.repository import Repository
 
 _OPERATIONS = {
@@ -75,12 +74,3 @@ def _take_header(status: Status, name: str, value: str) -> None:
         status.upstream = value
     elif name == "branch.ab":
         status.ahead, status.behind = (abs(int(count)) for count in value.split())
-
-
-def recent_branches(repository: Repository, count: int) -> list[str]:
-    options = [
-        f"--count={count}",
-        "--sort=-committerdate",
-        "--format=%(if)%(symref)%(then)%(else)%(refname:short)%(end)",
-    ]
-    return decode(repository.history.run("for-each-ref", *options, "refs/heads", "refs/remotes")).split()

@@ -10,7 +10,7 @@ import stringzilla
 from repogate.deadline import checkpoint
 from repogate.search.matcher import Matcher
 from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import BLOCK_BYTES, WIDE_BOMS, Content, encoding_of, is_binary, utf8_blocks
+from repogate.workspace.text import BLOCK_BYTES, WIDE_BOMS, Content, Utf8Text, is_binary
 
 _LONGEST_LINE_SHOWN = 500
 _WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
@@ -54,7 +54,7 @@ class Scan:
 
     def _hits_in(self, path: str, content: Content) -> Iterator[Hit]:
         first_line, reported, carried = 1, 0, b""
-        for block in chain(self._blocks(content), [b""]):
+        for block in chain(Utf8Text(content.blocks(), self._snapshot.encoding), [b""]):
             if not block and not carried.endswith(b"\n"):
                 return
             text = carried + block
@@ -81,13 +81,6 @@ class Scan:
             checkpoint()
             first_line += stringzilla.count(text, b"\n", 0, kept)
             carried = text[kept:]
-
-    def _blocks(self, content: Content) -> Iterator[bytes]:
-        """The text as UTF-8. Most files are ASCII, and need no guess."""
-        if not content.rest and content.head.isascii():
-            return iter([content.head])
-        encoding = encoding_of(content.head, self._snapshot.encoding)
-        return utf8_blocks(chain([content.head], content.rest), encoding)
 
     def _context(self, text: bytes, start: int, end: int) -> tuple[list[str], list[str]]:
         before, after = list[str](), list[str]()

@@ -12,6 +12,8 @@ from repogate.workspace.paths import parse, show, split
 from repogate.workspace.policy import Policy, denial, fold
 from repogate.workspace.text import Content
 
+DEEPEST_FOLDER = 200
+
 
 @dataclass
 class Listing:

@@ -9,14 +9,13 @@ from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.git.objects import FOLDER_MODE, LINK_MODE, SUBMODULE_MODE, Item
 from repogate.git.repository import Repository
-from repogate.snapshot.base import Listing, Snapshot
+from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.workspace.paths import follow, join, lineage, show, split
 from repogate.workspace.policy import denial, is_git_folder
 from repogate.workspace.root import Workspace, spellings
 from repogate.workspace.text import Content
 
 _LONGEST_LINK = 4096
-_DEEPEST_FOLDER = 200
 _MOST_FILES = 5_000_000
 
 
@@ -110,7 +109,7 @@ class Commit(Snapshot):
         if len(listing.paths) > _MOST_FILES:
             raise Refusal(Code.TOO_LARGE, f"The commit has over {_MOST_FILES:,} files. Give a path.")
         for path, item in self._children(folder):
-            if item.mode == SUBMODULE_MODE or path.count("/") > _DEEPEST_FOLDER:
+            if item.mode == SUBMODULE_MODE or path.count("/") > DEEPEST_FOLDER:
                 listing.skipped.append(path)
             elif item.mode == FOLDER_MODE:
                 if self.policy.denies_folder(path) or is_git_folder((self._folder(path) or {}).__contains__):

@@ -8,13 +8,11 @@ from pathlib import Path
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.git.repository import Git, RepositoryFinder
-from repogate.snapshot.base import Listing, Snapshot
+from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import join, lineage, split
 from repogate.workspace.root import Entries, Workspace, explain
 from repogate.workspace.text import Content
-
-_DEEPEST_FOLDER = 200
 
 
 class Worktree(Snapshot):
@@ -121,7 +119,9 @@ class Worktree(Snapshot):
         has_git = ".git" in entries.folders or ".git" in entries.files
         ignores = outer and self._ignores_within(folder, outer, has_git, ".gitignore" in entries.files)
         prefix = join(folder, "")
-        listing = Listing(skipped=[prefix + name for name in entries.special])
+        listing = Listing()
+        for path in (prefix + name for name in entries.special):
+            (listing.denied if self.policy.denies(path) else listing.skipped).append(path)
         denies, links = self.policy.denies, set(entries.links)
         for name in _in_git_order(entries):
             path = prefix + name
@@ -144,7 +144,7 @@ class Worktree(Snapshot):
             listing.ignored += [] if denied else [folder + "/"]
         elif denied:
             listing.denied.append(folder)
-        elif folder.count("/") > _DEEPEST_FOLDER:
+        elif folder.count("/") > DEEPEST_FOLDER:
             listing.skipped.append(folder)
         else:
             try:

@@ -95,14 +95,17 @@ def _inert(line: str) -> str:
 
 def heading_fields(comparison: Comparison, cursor: str | None, budget: int) -> dict[str, Any]:
     """What the first lines of a change's reply say. Later pages do not repeat the message."""
-    message = None if cursor or not comparison.message else clipped(comparison.message, budget // 5)
+    message = None if cursor or not comparison.message else clipped(comparison.message, budget // 2)
+    cut = [f"The message is cut after {budget // 2} characters."] * (
+        bool(message) and message != comparison.message
+    )
     return {
         "base": comparison.base,
         "head": comparison.head,
         "merge_base": comparison.merge_base,
         "total_files": len(comparison.changes),
         "message": message,
-        "notes": [] if cursor else list(comparison.notes),
+        "notes": [] if cursor else comparison.notes + cut,
     }
 
 
@@ -111,12 +114,12 @@ def list_changed_files(call: Call, args: WhichChange) -> ChangeSet[ChangedFile]:
     """Files that a branch, a commit or uncommitted work changes, with line counts."""
     comparison = compare(call.project, args)
     result = ChangeSet[ChangedFile](**heading_fields(comparison, args.cursor, call.budget), files=[])
-    room, first = call.budget - len(result.render()), cursor_number(args.cursor)
+    room, first = call.budget - len(result.render()), cursor_number(comparison.cursor.read(args.cursor))
     patches = with_counts(patcher_for(call, comparison, 0), comparison.changes[first:], room)
     for index, patch in enumerate(patches, first):
         file = describe_file(comparison, patch)
         if (room := room - len(file.render()) - 1) < 0 and result.files:
-            result.continue_at(str(index), call, **comparison.pinned)
+            result.continue_at(comparison.cursor.at(index), call, **comparison.pinned)
             break
         result.files.append(file)
     return result

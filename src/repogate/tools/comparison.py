@@ -3,6 +3,7 @@
 import os
 import stat
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Literal
 
 from pydantic import Field
@@ -11,15 +12,16 @@ from repogate.errors import Code, Refusal
 from repogate.git.changes import Change, between_commits, merge_base, uncommitted
 from repogate.git.log import describe_commit
 from repogate.git.objects import LINK_MODE, SUBMODULE_MODE, Item
-from repogate.git.repository import Repository
+from repogate.git.repository import Repository, Tracked
 from repogate.snapshot.base import Snapshot
 from repogate.snapshot.lfs import matches_pointer
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments
-from repogate.workspace.paths import is_within, parse
+from repogate.tools.tool import Arguments, ListCursor
+from repogate.workspace.paths import is_within, lineage, parse, split
+from repogate.workspace.policy import is_git_folder
 from repogate.workspace.text import is_binary
 
-WORKTREE = "WORKTREE"
+WORKTREE, INDEX = "WORKTREE", "INDEX"
 
 
 class WhichChange(Arguments):
@@ -47,7 +49,20 @@ class Comparison:
 
     def is_denied(self, change: Change) -> bool:
         paths = [change.path, *filter(None, [change.old_path])]
-        return any(side.denies(path) for side in self.sides for path in paths)
+        return any(side.denies(path) for side in self.sides for path in paths) or (
+            self.head in (WORKTREE, INDEX) and any(map(self._in_staged_git_folder, paths))
+        )
+
+    def _in_staged_git_folder(self, path: str) -> bool:
+        return any(is_git_folder(partial(self._tracked.holds, folder)) for folder in lineage(split(path)[0]))
+
+    @cached_property
+    def _tracked(self) -> Tracked:
+        return self.repository.tracked()
+
+    @cached_property
+    def cursor(self) -> ListCursor:
+        return ListCursor(change.path for change in self.changes)
 
     def measured(self, change: Change) -> Change:
         """With the mode and line count of an untracked file, which git does not give."""
@@ -75,7 +90,7 @@ class Comparison:
             return b""
         if item.mode == SUBMODULE_MODE:
             nested = None if item.oid else self.project.worktree.finder(path).find()
-            return f"Subproject commit {item.oid or (nested and nested.find_commit('HEAD'))}\n".encode()
+            return f"Subproject commit {item.oid or (nested and nested.find_commit('HEAD')) or '0' * 40}\n".encode()
         if item.mode == LINK_MODE and not item.oid:
             return os.fsencode(self.project.workspace.link_target(path))
         opened = self.repository.objects.open(item.oid) if item.oid else self.project.workspace.read(path)
@@ -99,6 +114,7 @@ def compare(project: Project, args: WhichChange) -> Comparison:
     else:
         comparison = _to_worktree(project, repository, repository.find_commit("HEAD"), args.staged)
     if folders:
+        total, comparison.message = len(comparison.changes), None
         comparison.changes = [
             change
             for change in comparison.changes
@@ -106,6 +122,10 @@ def compare(project: Project, args: WhichChange) -> Comparison:
                 is_within(path, folder) for folder in folders for path in (change.path, change.old_path or "")
             )
         ]
+        if total and not comparison.changes:
+            comparison.notes.append(
+                f"None of the {total} changed files is in paths, which are literal and from the root."
+            )
     return comparison
 
 
@@ -139,6 +159,8 @@ def _range(project: Project, repository: Repository, base: str, args: WhichChang
         comparison = _to_worktree(project, repository, fork or base, None)
     else:
         comparison = _between(project, repository, fork or base, head)
+    if fork == head != base and args.head != WORKTREE:
+        comparison.notes.append("head is an ancestor of base, so it adds nothing. Did you mean to swap them?")
     return replace(comparison, base=base, merge_base=fork, pinned={"base": base, "head": comparison.head})
 
 
@@ -153,4 +175,4 @@ def _to_worktree(
         or not matches_pointer(project.worktree, repository, change.path, change.old.oid)
     ]
     sides: list[Snapshot] = [project.worktree, *([project.commit(repository, base)] if base else [])]
-    return Comparison(project, repository, changes, sides, base, "INDEX" if staged else WORKTREE)
+    return Comparison(project, repository, changes, sides, base, INDEX if staged else WORKTREE)

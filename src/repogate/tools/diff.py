@@ -79,7 +79,7 @@ def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
     changes, total = comparison.changes, len(comparison.changes)
     budget = call.budget_within(args.max_chars)
     result = ChangeSet[PatchedFile](**heading_fields(comparison, args.cursor, budget), files=[])
-    place = _Place.parse(args.cursor, total)
+    place = _Place.parse(comparison.cursor.read(args.cursor), total)
     queue = place.queue(total)
     room = budget - len(result.render()) - (budget // 20 if total > 1 else 0)
     patcher = patcher_for(call, comparison, min(args.context_lines, _MOST_CONTEXT_LINES))
@@ -108,7 +108,7 @@ def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
         place.advance(total)
     if remaining := place.queue(total):
         _name_remaining(result, patcher, remaining, budget)
-        result.continue_at(str(place), call, **comparison.pinned)
+        result.continue_at(comparison.cursor.at(place), call, **comparison.pinned)
     return result
 
 

@@ -10,7 +10,7 @@ import stringzilla
 from repogate.errors import Code, Refusal
 from repogate.tools.tool import counted
 from repogate.workspace.paths import show
-from repogate.workspace.text import Content, encoding_of, is_binary, split_lines, utf8_blocks
+from repogate.workspace.text import Content, Utf8Text, is_binary, short_hash, split_lines
 
 _NOTEBOOK_DATA = re.compile(rb'("(?:image|audio|video|application)/[\w.+-]+": ?")([A-Za-z0-9+/=\\]{200,}+)"')
 
@@ -27,10 +27,6 @@ class Excerpt:
     @property
     def end_line(self) -> int:
         return self.start_line + len(self.lines) - 1
-
-
-def content_hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def numbered(lines: list[str], first: int) -> str:
@@ -55,7 +51,6 @@ def take_excerpt(
     column: int = 0,
 ) -> Excerpt:
     refuse_binary(path, content)
-    encoding = encoding_of(content.head, configured_encoding)
     digest = hashlib.sha256()
 
     def hashed() -> Iterator[bytes]:
@@ -65,7 +60,8 @@ def take_excerpt(
 
     window, skip, newlines, block = b"", column, 0, b""
     most_bytes = 4 * room + 8  # Certainly more than fits.
-    for block in utf8_blocks(hashed(), encoding):
+    text = Utf8Text(hashed(), configured_encoding)
+    for block in text:
         if path.endswith(".ipynb"):
             block = _NOTEBOOK_DATA.sub(
                 lambda data: b'%s<base64, %d bytes>"' % (data[1], len(data[2]) * 3 // 4), block
@@ -90,7 +86,7 @@ def take_excerpt(
     if lines and not kept:
         kept = [lines[0][: max(1, room - len(str(start_line)) - 2)]]
         resume = (start_line, column + len(kept[0].encode()))
-    return Excerpt(kept, start_line, total, encoding, digest.hexdigest()[:12], resume)
+    return Excerpt(kept, start_line, total, text.encoding, short_hash(digest.hexdigest()), resume)
 
 
 def _fitting(lines: list[str], room: int, first: int) -> int:

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from pydantic import Field, PositiveInt
 
@@ -74,8 +74,9 @@ def git_log(call: Call, args: GitLog) -> Log:
     if head is None:
         return Log(ref=None, commits=[], notes=["No commit yet."])
     snapshot = project.commit(repository, head)
+    # A denied name may be a folder that holds allowed files, such as src under allow = ["src/**"].
     if snapshot.policy.denies_folder(path) or (
-        path and snapshot.denies(path) and not snapshot.is_folder(path)
+        path and snapshot.denies(path) and not snapshot.listing(path).paths
     ):
         raise denial(path)
     base = repository.resolve(args.base) if args.base else None
@@ -85,14 +86,22 @@ def git_log(call: Call, args: GitLog) -> Log:
     result, room = Log(ref=head, commits=[]), call.budget - 80
     with closing(entries):
         visible = (entry for entry in entries if not args.pickaxe or _hits(project, repository, entry, path))
-        for entry in islice(visible, skip, None):
+        for entry in islice(
+            (next(same) for _, same in groupby(visible, lambda entry: entry.sha)), skip, None
+        ):
             commit = logged(entry)
             room -= len(commit.render()) + 1
             if result.commits and (room < 0 or len(result.commits) == limit):
                 result.continue_at(str(skip + len(result.commits)), call, ref=head, base=base)
                 break
             result.commits.append(commit)
-    result.notes += ["No commit matches."] * (not result.commits)
+            if args.pickaxe and len(result.commits) == limit:  # To learn of one more could take all history.
+                result.continue_at(str(skip + limit), call, ref=head, base=base)
+                break
+    literal = " grep, pickaxe and path are literal, and path is from the root." * bool(
+        args.grep or args.pickaxe or path
+    )
+    result.notes += [f"No {'further ' * bool(skip)}commit matches.{literal}"] * (not result.commits)
     result.notes += ["This clone is shallow: older commits are missing."] * (
         not result.next_cursor and repository.is_shallow
     )
@@ -102,10 +111,8 @@ def git_log(call: Call, args: GitLog) -> Log:
 def _hits(project: Project, repository: Repository, entry: LogEntry, folder: str) -> bool:
     """Whether the pickaxe hit a file that the caller may see, under both its names and on both sides."""
     sides = [project.commit(repository, sha) for sha in (entry.sha, *entry.parents[:1])]
-    return any(
-        any(is_within(name, folder) for name in names)
-        and not any(side.denies(name) for side in sides for name in names)
-        for names in entry.files
+    return any(is_within(name, folder) for name in entry.names) and not any(
+        side.denies(name) for side in sides for name in entry.names
     )
 
 

@@ -105,9 +105,10 @@ def select(paths: list[str], globs: Sequence[str], start: str) -> list[str]:
 
 def left_out(listing: Listing, unreadable: int = 0) -> list[str]:
     skipped = len(listing.skipped) + unreadable
+    which = some_of([show(path) for path in listing.skipped], 80) or "unreadable or hard-linked"
     counts = [
         *[f"{len(listing.denied)} denied"] * bool(listing.denied),
-        *[f"{skipped} skipped (unreadable, special, hard-linked or a submodule)"] * bool(skipped),
+        *[f"{skipped} skipped ({which})"] * bool(skipped),
     ]
     return [f"Left out: {', '.join(counts)}."] if counts else []
 

@@ -9,7 +9,6 @@ from repogate import __version__
 from repogate.access import Permission, in_order
 from repogate.errors import Refusal
 from repogate.git.log import read_log
-from repogate.git.status import recent_branches
 from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.listing import children
 from repogate.tools.site import Project
@@ -21,6 +20,7 @@ _GUIDE = re.compile(
     r"(?i)(readme|contributing)(\.\w+)?|(.*/)?(agents|claude|gemini)\.md|\.cursorrules|\.cursor/rules/.*"
     r"|\.github/(copilot-instructions|contributing)\.md"
 )
+_BUILD_FILE = re.compile(r"Makefile|.*\.(toml|json|mod|build|gradle|xml)|CMakeLists\.txt|setup\.py")
 _GUIDE_ENDINGS = (".md", ".MD", ".mdc")
 
 
@@ -140,7 +140,7 @@ def _add_history(result: Overview, project: Project) -> None:
     result.dirty = {kind: count for kind, count in dirty.items() if count}
     if status.head:
         result.commits = [logged(entry) for entry in read_log(repository, status.head, limit=5)]
-        result.branches = recent_branches(repository, 8)
+        result.branches = repository.branches(8)
 
 
 def _add_layout(result: Overview, paths: list[str]) -> None:
@@ -154,4 +154,4 @@ def _add_layout(result: Overview, paths: list[str]) -> None:
     guides = (path for path in paths if "/" not in path or path.endswith(_GUIDE_ENDINGS))
     result.guides = sorted(filter(_GUIDE.fullmatch, guides), key=lambda path: path.count("/"))[:20]
     others = sorted(set(files) - set(result.guides), key=lambda name: (name.startswith("."), name))
-    result.top_files = others if len(others) <= 40 else []
+    result.top_files = [name for name in others if len(others) <= 40 or _BUILD_FILE.fullmatch(name)][:40]

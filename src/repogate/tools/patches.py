@@ -1,6 +1,5 @@
 """The hunks of changed files, as text."""
 
-import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -30,9 +29,9 @@ class Patch:
         change = self.change
         old, new = _quote("a/", change.old_path or change.path), _quote("b/", change.path)
         lines = [f"diff --git {old} {new}"]
-        if not change.old.mode:
+        if change.new.mode and not change.old.mode:
             lines.append(f"new file mode {change.new.mode:o}")
-        elif not change.new.mode:
+        elif change.old.mode and not change.new.mode:
             lines.append(f"deleted file mode {change.old.mode:o}")
         elif change.old.mode != change.new.mode:
             lines += [f"old mode {change.old.mode:o}", f"new mode {change.new.mode:o}"]
@@ -94,10 +93,7 @@ class Patcher:
         maybe_converted = not change.new.oid and b"\r\n" in new and b"\r\n" not in old
         if maybe_converted and stored_with_lf(comparison.repository, change.path, new):
             new = new.replace(b"\r\n", b"\n")
-        old, new = _narrow(old), _narrow(new)
-        if all(side.startswith(codecs.BOM_UTF8) for side in (old, new) if side):
-            old, new = old.removeprefix(codecs.BOM_UTF8), new.removeprefix(codecs.BOM_UTF8)
-        return Patch(change), old, new
+        return Patch(change), _narrow(old), _narrow(new)
 
     def _diff(self, batch: list[tuple[Patch, bytes, bytes]]) -> Iterator[Patch]:
         diffs = diff_texts(self.git, [(old, new) for _, old, new in batch], self.context_lines)
@@ -110,12 +106,11 @@ class Patcher:
     def _decode(self, hunks: bytes, old: bytes, new: bytes) -> str:
         """A change may be one of encoding, so each line is read in its own side's."""
         before, after = (encoding_of(side, self.comparison.project.settings.encoding) for side in (old, new))
+        before, after = before.removesuffix("-sig"), after.removesuffix("-sig")  # A BOM is part of the patch.
         lines = hunks.split(b"\n")
         return "\n".join(line.decode(before if line[:1] == b"-" else after, "replace") for line in lines)
 
 
 def _narrow(data: bytes) -> bytes:
     """UTF-16 and UTF-32 as UTF-8, whose lines git can tell."""
-    return (
-        data.decode(encoding_of(data), "replace").encode("utf-8-sig") if data.startswith(WIDE_BOMS) else data
-    )
+    return data.decode(encoding_of(data), "replace").encode() if data.startswith(WIDE_BOMS) else data

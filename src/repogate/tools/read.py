@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -10,10 +9,21 @@ from repogate.access import Permission
 from repogate.errors import Code, Refusal
 from repogate.git.lfs import parse_pointer
 from repogate.snapshot.base import Snapshot
-from repogate.tools.excerpt import content_hash, numbered, take_excerpt
-from repogate.tools.tool import Arguments, Call, ProjectPath, Ref, Result, clipped, tool
+from repogate.tools.excerpt import numbered, take_excerpt
+from repogate.tools.tool import (
+    Arguments,
+    Call,
+    Page,
+    ProjectPath,
+    Ref,
+    Result,
+    bad_cursor,
+    clipped,
+    cursor_number,
+    tool,
+)
 from repogate.workspace.paths import portable, show
-from repogate.workspace.text import Content
+from repogate.workspace.text import Content, digest_of, short_hash
 
 _LARGEST_IMAGE = 3 << 20
 _IMAGE = re.compile(
@@ -21,8 +31,6 @@ _IMAGE = re.compile(
 )
 _HEADER_CHARS = 120
 _LEAST_USEFUL_ROOM = 600
-
-Column = Annotated[NonNegativeInt, Field(description="From a Next call")]
 
 
 @dataclass(kw_only=True)
@@ -65,7 +73,7 @@ class ReadFile(Arguments):
     path: str
     start_line: PositiveInt = 1
     end_line: PositiveInt | None = None
-    column: Column = 0
+    column: NonNegativeInt = Field(0, description="From a Next call")
     ref: Ref = None
 
 
@@ -92,7 +100,11 @@ def _picture(path: str, content: Content, ref: str | None) -> Picture | None:
         return None
     data = content.whole()
     return Picture(
-        path=path, hash=content_hash(data), ref=ref, media_type=f"image/{kind.lastgroup}", data=data
+        path=path,
+        hash=short_hash(digest_of([data])),
+        ref=ref,
+        media_type=f"image/{kind.lastgroup}",
+        data=data,
     )
 
 
@@ -129,7 +141,7 @@ class Failure:
 
 
 @dataclass(kw_only=True)
-class Files(Result):
+class Files(Page):
     files: list[FileText]
     failures: list[Failure]
 
@@ -141,8 +153,7 @@ class Files(Result):
 class ReadFiles(Arguments):
     paths: list[str] = Field(min_length=1)
     ref: Ref = None
-    start_line: Annotated[PositiveInt, Field(description="For the first path")] = 1
-    column: Column = 0
+    cursor: str | None = None
 
 
 @tool(Permission.READ)
@@ -150,12 +161,14 @@ def read_files(call: Call, args: ReadFiles) -> Files:
     """Read several files in one call. One that fails does not fail the rest."""
     snapshot = call.snapshot(args.ref)
     result, room = Files(files=[], failures=[]), call.budget
-    requests = list(dict.fromkeys(args.paths))
+    paths = list(dict.fromkeys(args.paths))
+    first_start, done = _read_cursor(args.cursor)
+    requests = [path for index, path in enumerate(paths) if not done >> index & 1]
 
     def add(requested: str, *, whole: bool) -> tuple[int, int] | None:
         """Where the file goes on, if it does not fit. With `whole`, nothing of such a file is added."""
         nonlocal room
-        start = (args.start_line, args.column) if requested == requests[0] else (1, 0)
+        start = first_start if requested == requests[0] else (1, 0)
         part: FileText | Failure
         try:
             path = snapshot.locate_file(requested)
@@ -179,16 +192,21 @@ def read_files(call: Call, args: ReadFiles) -> Files:
 
     # Whole files first, so that a large one cannot crowd out the small ones after it.
     left = [path for path in requests if room < _HEADER_CHARS or add(path, whole=True)]
-    resume = (args.start_line, args.column) if left[:1] == requests[:1] else (1, 0)
+    resume = first_start if left[:1] == requests[:1] else (1, 0)
     while left and (room >= _LEAST_USEFUL_ROOM or room == call.budget):
         if found := add(left[0], whole=False):
             resume = found
             break
         left, resume = left[1:], (1, 0)
     if left:
-        line, column = resume
+        done = sum(1 << index for index, path in enumerate(paths) if path not in left)
         result.notes.append(f"{len(left)} of the files did not fit whole.")
-        result.next_call = call.again(
-            paths=left, ref=snapshot.ref, start_line=line if line > 1 else None, column=column or None
-        )
+        result.continue_at(f"{resume[0]}.{resume[1]}.{done:x}", call, ref=snapshot.ref)
     return result
+
+
+def _read_cursor(cursor: str | None) -> tuple[tuple[int, int], int]:
+    """Where the first file that is left goes on, and a bit for each that is done."""
+    if not (found := re.fullmatch(r"([1-9]\d*)\.(\d+)\.([0-9a-f]+)", cursor or "1.0.0")):
+        raise bad_cursor()
+    return (cursor_number(found[1]), cursor_number(found[2])), int(found[3], 16)

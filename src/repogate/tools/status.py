@@ -6,7 +6,7 @@ from repogate.access import Permission
 from repogate.git.status import Status, read_status
 from repogate.snapshot.lfs import matches_pointer
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments, Call, Page, ProjectPath, clipped, cursor_number, tool
+from repogate.tools.tool import Arguments, Call, ListCursor, Page, ProjectPath, clipped, cursor_number, tool
 from repogate.workspace.paths import show
 
 
@@ -69,13 +69,14 @@ def git_status(call: Call, args: GitStatus) -> Branch:
     status = current_status(call.project)
     result = Branch(**{**vars(status), "files": []})
     room, denies = call.budget - len(result.render()), call.project.worktree.denies
-    first = cursor_number(args.cursor)
+    cursor = ListCursor(file.path for file in status.files)
+    first = cursor_number(cursor.read(args.cursor))
     for index, file in enumerate(status.files[first:], first):
         is_denied = denies(file.path.removesuffix("/")) or bool(file.old_path and denies(file.old_path))
         entry = DirtyFile(file.path, file.old_path, file.code, is_denied)
         if (room := room - len(entry.render()) - 1) < 0 and result.files:
             result.notes.append(f"{len(status.files) - index} more files did not fit.")
-            result.continue_at(str(index), call)
+            result.continue_at(cursor.at(index), call)
             break
         result.files.append(entry)
     result.notes += ["Clean."] * (not status.files)

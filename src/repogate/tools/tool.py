@@ -1,7 +1,9 @@
 """What a tool is, and what it is given."""
 
 import inspect
-from collections.abc import Callable
+import os
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -13,7 +15,7 @@ from repogate.snapshot.base import Snapshot
 from repogate.tools.site import Project, Site
 from repogate.workspace.paths import portable
 
-LEAST_BUDGET = 300
+LEAST_BUDGET = 200
 ProjectPath = Annotated[str, PlainSerializer(portable, return_type=str)]
 Ref = Annotated[str | None, Field(description="Commit, branch or tag; default: working tree")]
 GlobList = Annotated[list[str], Field(description="Gitignore-style, with {a,b}; a leading ! excludes")]
@@ -133,6 +135,26 @@ def cursor_number(text: str | None) -> int:
     if text and not (text.isascii() and text.isdigit() and len(text) < 19):
         raise bad_cursor()
     return int(text or 0)
+
+
+class ListCursor:
+    """Marks a place in a list that is made anew for each page, and notices if it is not the same list."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+
+    def at(self, place: object) -> str:
+        return f"{zlib.crc32(os.fsencode(chr(0).join(self._names))):x}-{place}"
+
+    def read(self, cursor: str | None) -> str | None:
+        if cursor and "-" not in cursor:
+            raise bad_cursor()
+        if cursor and not cursor.startswith(self.at("")):
+            raise Refusal(
+                Code.CONFLICT,
+                "The set of changed files is not that of the last page. Start without a cursor.",
+            )
+        return cursor and cursor.partition("-")[2]
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ import bracex
 import re2
 
 from repogate.errors import Code, Refusal
-from repogate.workspace.paths import lineage, name_bytes, split
+from repogate.workspace.paths import lineage, split
 
 _MOST_EXPANSIONS = 500
 _TOKEN = re.compile(
@@ -45,7 +45,7 @@ def _translate(pattern: str) -> bytes:
     body = pattern.removesuffix("/")
     anchor = "" if "/" in body else _WILDCARDS["folders"]
     kind = "d" if pattern.endswith("/") else "[df]"
-    return name_bytes(kind + anchor + _TOKEN.sub(_translate_token, body.removeprefix("/")))
+    return os.fsencode(kind + anchor + _TOKEN.sub(_translate_token, body.removeprefix("/")))
 
 
 class Rules:

@@ -32,16 +32,8 @@ def portable(path: str) -> str:
     return _UNFIT_FOR_JSON.sub(_escape, path)
 
 
-def name_bytes(name: str) -> bytes:
-    """JSON can carry half a character, which stands for no bytes."""
-    try:
-        return os.fsencode(name)
-    except UnicodeEncodeError:
-        raise Refusal(Code.INVALID_ARGUMENT, "An argument holds a lone surrogate. Remove it.") from None
-
-
 def unescape(shown: str) -> str:
-    return os.fsdecode(_ESCAPE.sub(lambda found: bytes([int(found[1], 16)]), name_bytes(shown)))
+    return os.fsdecode(_ESCAPE.sub(lambda found: bytes([int(found[1], 16)]), os.fsencode(shown)))
 
 
 def parse(requested: str) -> str:

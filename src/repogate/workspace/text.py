@@ -1,6 +1,7 @@
 """From a file's bytes to text. Lines end at `\\n` only, as in git."""
 
 import codecs
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -45,29 +46,48 @@ def encoding_of(data: bytes, configured: str | None = None) -> str:
     return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
 
-def _encoding_midway(block: bytes) -> str:
-    """No byte order mark counts here."""
-    return "cp1252" if encoding_of(block) == "cp1252" else "utf-8"
+class Utf8Text:
+    """A file as valid UTF-8, in blocks that end with a line unless that line is enormous."""
 
+    def __init__(self, blocks: Iterable[bytes], configured: str | None) -> None:
+        self._blocks = blocks
+        self._configured = configured
+        self.encoding = "utf-8"  # Until a block that is not ASCII says otherwise.
 
-def utf8_blocks(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    """The text as valid UTF-8, in blocks that end with a line unless that line is enormous."""
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    unfinished, undecided = b"", encoding == "utf-8"
-    for index, block in enumerate(blocks):
-        if undecided and not block.isascii():
-            undecided = False
-            if index:  # A start that is all ASCII says nothing of the encoding.
-                decoder = codecs.getincrementaldecoder(_encoding_midway(block))("replace")
-        unfinished += decoder.decode(block).encode("utf-8", "replace")
-        end = unfinished.rfind(b"\n") + 1 or (len(unfinished) > _LONGEST_WHOLE_LINE) * len(unfinished)
-        if end:
-            yield unfinished[:end]
-            unfinished = unfinished[end:]
-    if unfinished := unfinished + decoder.decode(b"", final=True).encode("utf-8", "replace"):
-        yield unfinished
+    def __iter__(self) -> Iterator[bytes]:
+        unfinished = b""
+        for block in self._transcoded():
+            unfinished += block
+            end = unfinished.rfind(b"\n") + 1 or (len(unfinished) > _LONGEST_WHOLE_LINE) * len(unfinished)
+            if end:
+                yield unfinished[:end]
+                unfinished = unfinished[end:]
+        if unfinished:
+            yield unfinished
+
+    def _transcoded(self) -> Iterator[bytes]:
+        blocks = iter(self._blocks)
+        for block in blocks:
+            if block.isascii():
+                yield block
+            else:
+                self.encoding = encoding_of(block, self._configured)
+                for text in codecs.iterdecode(chain([block], blocks), self.encoding, "replace"):
+                    yield text.encode("utf-8", "replace")
 
 
 def split_lines(text: str) -> list[str]:
     """Without their endings."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def digest_of(blocks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def short_hash(digest: str) -> str:
+    """What a reply shows of a file's SHA-256."""
+    return digest[:12]
