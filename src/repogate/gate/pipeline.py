@@ -45,9 +45,31 @@ class Gate:
         self, caller: Caller, name: str, sent: Mapping[str, Any], deadline: Deadline | None = None
     ) -> Reply:
         """Never raises. Cancelling `deadline` from another thread stops the work."""
-        started, settings = time.perf_counter(), self.site.settings
-        deadline = (deadline or Deadline()).within(settings.limits.call_seconds)
-        record = Record(caller.name)
+        deadline = (deadline or Deadline()).within(self.site.settings.limits.call_seconds)
+        reply, record = self._answer(caller, name, sent, deadline)
+        self.site.audit.write(record)
+        return reply
+
+    def call_at_once(self, caller: Caller, name: str, sent: Mapping[str, Any]) -> Reply | None:
+        """For an event loop: a hop to a thread costs more than reading a small file.
+
+        None, with no effect, for any call that reaches a checkpoint, as all loops and waits do.
+        """
+        if name != "read_file":
+            return None
+        reply, record = self._answer(caller, name, sent, Deadline().within(-1))
+        if record.outcome == Code.TIMEOUT:
+            return None
+        self.site.audit.write(record)
+        return reply
+
+    def close(self) -> None:
+        self.site.close()
+
+    def _answer(
+        self, caller: Caller, name: str, sent: Mapping[str, Any], deadline: Deadline
+    ) -> tuple[Reply, Record]:
+        started, settings, record = time.perf_counter(), self.site.settings, Record(caller.name)
         try:
             with deadline:
                 reply = self._run(caller, name, dict(sent), record)
@@ -57,11 +79,7 @@ class Gate:
             reply = failure(refusal, settings.server.reply_chars)
         record.duration_ms = round((time.perf_counter() - started) * 1000, 2)
         record.reply_chars = len(reply.text)
-        self.site.audit.write(record)
-        return reply
-
-    def close(self) -> None:
-        self.site.close()
+        return reply, record
 
     def _run(self, caller: Caller, name: str, sent: dict[str, Any], record: Record) -> Reply:
         settings, rights = self.site.settings, self.site.rights(caller)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repogate.config.host import Host
+from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.git.launcher import Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
@@ -154,6 +155,7 @@ class RepositoryFinder:
         self._repository: Repository | None = None
 
     def find(self) -> Repository | None:
+        checkpoint()
         with self._lock:
             if self._stamps != [stamp(path) for path in self._watched]:
                 self._open()

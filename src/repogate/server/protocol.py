@@ -57,11 +57,15 @@ class Protocol:
         )
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        call = self._identify(context), params.name, params.arguments or {}
+        if reply := self._gate.call_at_once(*call):
+            return _as_result(reply)
         deadline = Deadline()
-        call = self._identify(context), params.name, params.arguments or {}, deadline
         self._running += 1
         try:
-            reply = await asyncio.get_running_loop().run_in_executor(self._workers, self._gate.call, *call)
+            reply = await asyncio.get_running_loop().run_in_executor(
+                self._workers, self._gate.call, *call, deadline
+            )
         except asyncio.CancelledError:
             deadline.cancel()
             raise

@@ -1,10 +1,11 @@
 """What git would ignore in a folder, worked out from the ignore files and the index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from repogate.git.repository import Repository, Tracked
 from repogate.workspace.globs import Rules, ignore_rules
-from repogate.workspace.paths import lineage
+from repogate.workspace.paths import join, lineage
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class Ignores:
         if local in self.tracked.paths or (is_folder and local in self.tracked.folders):
             return False
         return self._matches(path, is_folder)
+
+    def hidden_among(self, folder: str, names: Sequence[str]) -> set[str]:
+        """`hides` for the files of one folder, most of which are tracked."""
+        prefix, tracked = join(folder, ""), self.tracked.paths
+        local = prefix[self.cut :]
+        return {name for name in names if local + name not in tracked and self._matches(prefix + name, False)}
 
     def _matches(self, path: str, is_folder: bool) -> bool:
         if self.in_ignored_folder:

@@ -11,7 +11,7 @@ from repogate.git.repository import Git, RepositoryFinder
 from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import join, lineage, split
-from repogate.workspace.root import Entries, Workspace, explain
+from repogate.workspace.root import Trail, Workspace, explain
 from repogate.workspace.text import Content
 
 
@@ -65,7 +65,8 @@ class Worktree(Snapshot):
         if ignores and folder and ignores.entering(folder).in_ignored_folder:
             ignores = None
         try:
-            return self._walk(folder, ignores)
+            with Trail(self.workspace) as trail:
+                return self._walk(trail, folder, ignores)
         except OSError as error:
             raise explain(error, folder) from None
 
@@ -113,32 +114,29 @@ class Worktree(Snapshot):
             # The git tools report it. The files are still there to be read.
             return Ignores.at_top(folder, None, b"")
 
-    def _walk(self, folder: str, outer: Ignores | None) -> Listing:
+    def _walk(self, trail: Trail, folder: str, outer: Ignores | None) -> Listing:
         checkpoint()
-        entries = self.workspace.entries(folder)
+        entries = trail.entries(folder)
         has_git = ".git" in entries.folders or ".git" in entries.files
         ignores = outer and self._ignores_within(folder, outer, has_git, ".gitignore" in entries.files)
-        prefix = join(folder, "")
-        listing = Listing()
-        for path in (prefix + name for name in entries.special):
-            (listing.denied if self.policy.denies(path) else listing.skipped).append(path)
-        denies, links = self.policy.denies, set(entries.links)
-        for name in _in_git_order(entries):
-            path = prefix + name
-            if name[-1] == "/":
-                self._descend(path[:-1], ignores, listing)
-            elif ignores and ignores.hides(path, is_folder=False):
-                if not denies(path):
-                    listing.ignored.append(path)
-            elif denies(path):
-                listing.denied.append(path)
-            else:
-                listing.paths.append(path)
-                if name in links:
-                    listing.links.append(path)
+        names = [name for name in (*entries.files, *entries.links, *entries.special) if name != ".git"]
+        hidden = ignores.hidden_among(folder, names) if ignores else set()
+        denied = self.policy.denied_among(folder, names)
+        prefix, unseen = join(folder, ""), hidden | denied
+        unlisted = unseen.union(entries.special)
+        listing = Listing(
+            paths=[prefix + name for name in names if name not in unlisted],
+            links=[prefix + name for name in entries.links if name not in unseen],
+            denied=[prefix + name for name in sorted(denied - hidden)],
+            ignored=[prefix + name for name in sorted(hidden - denied)],
+            skipped=[prefix + name for name in entries.special if name not in unseen],
+        )
+        for name in sorted(set(entries.folders) - {".git"}):
+            self._descend(trail, prefix + name, ignores, listing)
+        listing.paths.sort()
         return listing
 
-    def _descend(self, folder: str, ignores: Ignores | None, listing: Listing) -> None:
+    def _descend(self, trail: Trail, folder: str, ignores: Ignores | None, listing: Listing) -> None:
         denied = self.policy.denies_folder(folder)
         if ignores and ignores.hides(folder, is_folder=True):
             listing.ignored += [] if denied else [folder + "/"]
@@ -148,7 +146,7 @@ class Worktree(Snapshot):
             listing.skipped.append(folder)
         else:
             try:
-                listing.extend(self._walk(folder, ignores))
+                listing.extend(self._walk(trail, folder, ignores))
             except Refusal as refusal:
                 if refusal.code is not Code.PATH_DENIED:
                     raise
@@ -157,9 +155,3 @@ class Worktree(Snapshot):
                 )
             except OSError:
                 listing.skipped.append(folder)
-
-
-def _in_git_order(entries: Entries) -> list[str]:
-    """A folder sorts, and is returned, with a slash after its name."""
-    names = [*entries.files, *entries.links, *(name + "/" for name in entries.folders)]
-    return sorted(name for name in names if name not in (".git", ".git/"))

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from repogate.errors import Code, Refusal
 from repogate.workspace.globs import Globs
-from repogate.workspace.paths import is_within, show, split
+from repogate.workspace.paths import is_within, join, show, split
 
 _SECRET_FOLDERS = frozenset({".git", ".ssh", ".aws", ".gnupg", ".kube"})
 _SECRET_NAMES = _SECRET_FOLDERS | {
@@ -22,6 +22,7 @@ _SOURCE_ENDINGS = (
     *(".go", ".rs", ".java", ".kt", ".scala", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".swift"),
     *(".rb", ".php", ".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".dart", ".lua", ".zig"),
 )
+_SIGNS = (*_SECRET_NAMES, *_SECRET_ENDINGS, *_KEY_NAMES, ".tfstate", "config.json")
 _VAULTS = frozenset({"secrets", "credentials"})
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")  # HFS+ skips these in a name.
 
@@ -81,6 +82,13 @@ class Policy:
             or (self._deny is not None and self._deny.selects(path))
             or (self._allow is not None and not self._allow.selects(path))
         )
+
+    def denied_among(self, folder: str, names: Sequence[str]) -> set[str]:
+        """`denies` for the files of one folder, most of which hold nothing that looks like a secret."""
+        is_plain = not (self._deny or self._allow or self._hidden or any(self._folder(fold(folder))))
+        if is_plain and not any(map(fold("/".join(names)).__contains__, _SIGNS)):
+            return set()
+        return {name for name in names if self.denies(join(folder, name))}
 
     def _judge_folder(self, folder: str) -> tuple[bool, bool]:
         names = folder.split("/")

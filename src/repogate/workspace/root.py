@@ -16,7 +16,7 @@ from repogate.config.settings import ProjectSettings
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.workspace.mounts import Mounts
-from repogate.workspace.paths import follow, join, lineage, show, split
+from repogate.workspace.paths import follow, is_within, join, show, split
 from repogate.workspace.policy import Policy, denial, is_git_folder
 from repogate.workspace.text import BLOCK_BYTES, Content
 
@@ -67,28 +67,11 @@ class Workspace:
     def close(self) -> None:
         self.mounts.close()
 
-    def open_folder(self, path: str) -> int:
-        """A descriptor, for the caller to close, of a folder that is reached without any link."""
-        # The root is opened anew, so a project that was deleted and cloned again is seen.
-        descriptor = os.open(self.root, _OPEN_FOLDER)
-        try:
-            device = os.fstat(descriptor).st_dev
-            for step in lineage(path):
-                parent, descriptor = descriptor, os.open(split(step)[1], _OPEN_FOLDER, dir_fd=descriptor)
-                os.close(parent)
-                self._check_folder(descriptor, step, device)
-        except BaseException:
-            os.close(descriptor)
-            raise
-        return descriptor
-
     @contextmanager
     def folder(self, path: str) -> Iterator[int]:
-        descriptor = self.open_folder(path)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
+        """The descriptor of a folder that is reached without any link."""
+        with Trail(self) as trail:
+            yield trail.enter(path)
 
     def status(self, path: str) -> os.stat_result | None:
         """Of the entry itself, with no link followed. None if there is none."""
@@ -110,21 +93,9 @@ class Workspace:
         """The path with its links expanded. It need not exist."""
         return follow(path, self._look_up, str(self.root))
 
-    def entries(self, path: str) -> Entries:
-        found = Entries([], [], [], [])
-        with self.folder(path) as descriptor, os.scandir(descriptor) as listing:
-            for entry in listing:
-                if entry.is_file(follow_symlinks=False):
-                    found.files.append(entry.name)
-                elif entry.is_dir(follow_symlinks=False):
-                    found.folders.append(entry.name)
-                else:
-                    (found.links if entry.is_symlink() else found.special).append(entry.name)
-        return found
-
-    def open_file(self, parent: int, path: str) -> tuple[int, os.stat_result]:
-        """A descriptor, for the caller to close, of a regular file in an open folder."""
-        descriptor = os.open(path[path.rfind("/") + 1 :] or ".", _OPEN_FILE, dir_fd=parent)
+    def _open_file(self, parent: int, name: str, path: str) -> tuple[int, int]:
+        """The descriptor, for the caller to close, and size of a regular file in an open folder."""
+        descriptor = os.open(name or ".", _OPEN_FILE, dir_fd=parent)
         try:
             status = os.fstat(descriptor)
             if status.st_nlink != 1 or not stat.S_ISREG(status.st_mode):
@@ -132,7 +103,7 @@ class Workspace:
         except BaseException:
             os.close(descriptor)
             raise
-        return descriptor, status
+        return descriptor, status.st_size
 
     def check_file(self, path: str, status: os.stat_result) -> None:
         if stat.S_ISDIR(status.st_mode):
@@ -155,12 +126,13 @@ class Workspace:
         if path in self.refused_mounts():
             raise _mounted(path)
         try:
-            with self.folder(split(path)[0]) as parent:
-                descriptor, status = self.open_file(parent, path)
+            folder, name = split(path)
+            with self.folder(folder) as parent:
+                descriptor, size = self._open_file(parent, name, path)
         except OSError as error:
             raise explain(error, path) from None
         try:
-            yield _content(descriptor, status.st_size)
+            yield _content(descriptor, size)
         finally:
             os.close(descriptor)
 
@@ -180,29 +152,24 @@ class Workspace:
     def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
         """`read` for many files, opening each folder once. None for a file that cannot be read."""
         open_path, parent, mounts = None, -1, self.refused_mounts()
-        try:
+        with Trail(self) as trail:
             for path in paths:
-                folder = path[: path.rfind("/") + 1]
+                folder, _, name = path.rpartition("/")
                 try:
                     if folder != open_path:
                         checkpoint()
-                        previous, parent = parent, self.open_folder(folder[:-1])
-                        if open_path is not None:
-                            os.close(previous)
-                        open_path = folder
-                    descriptor, status = self.open_file(parent, path)
+                        open_path = None
+                        parent, open_path = trail.enter(folder), folder
+                    descriptor, size = self._open_file(parent, name, path)
                 except (OSError, Refusal):
                     yield path, None
                     continue
                 try:
-                    yield path, None if path in mounts else _content(descriptor, status.st_size)
+                    yield path, None if path in mounts else _content(descriptor, size)
                 finally:
                     os.close(descriptor)
-        finally:
-            if open_path is not None:
-                os.close(parent)
 
-    def _check_folder(self, descriptor: int, path: str, device: int) -> None:
+    def check_folder(self, descriptor: int, path: str, device: int) -> None:
         if not self._settings.nested_mounts and (
             os.fstat(descriptor).st_dev != device or path in self.mounts.current()
         ):
@@ -220,6 +187,53 @@ class Workspace:
                 if error.errno == errno.EINVAL:  # There, and not a link.
                     return spelling, None
         return name, None
+
+
+class Trail:
+    """The open folders from the root to where it last went, so that a neighbour costs one more open."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._open: list[tuple[str, int]] = []
+        self._device = 0
+
+    def enter(self, path: str) -> int:
+        """The folder's descriptor, which lasts until the trail goes elsewhere."""
+        if not self._open:
+            # The root is opened anew, so a project that was deleted and cloned again is seen.
+            self._open.append(("", os.open(self._workspace.root, _OPEN_FOLDER)))
+            self._device = os.fstat(self._open[0][1]).st_dev
+        while not is_within(path, self._open[-1][0]):
+            os.close(self._open.pop()[1])
+        reached, descriptor = self._open[-1]
+        for name in filter(None, path[len(reached) :].split("/")):
+            reached, descriptor = join(reached, name), os.open(name, _OPEN_FOLDER, dir_fd=descriptor)
+            try:
+                self._workspace.check_folder(descriptor, reached, self._device)
+            except BaseException:
+                os.close(descriptor)
+                raise
+            self._open.append((reached, descriptor))
+        return descriptor
+
+    def entries(self, path: str) -> Entries:
+        found = Entries([], [], [], [])
+        with os.scandir(self.enter(path)) as listing:
+            for entry in listing:
+                if entry.is_file(follow_symlinks=False):
+                    found.files.append(entry.name)
+                elif entry.is_dir(follow_symlinks=False):
+                    found.folders.append(entry.name)
+                else:
+                    (found.links if entry.is_symlink() else found.special).append(entry.name)
+        return found
+
+    def __enter__(self) -> "Trail":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            os.close(self._open.pop()[1])
 
 
 def spellings(name: str) -> Iterable[str]:
