@@ -15,6 +15,7 @@ class Permission(StrEnum):
 
 
 READ_ONLY = frozenset({Permission.READ, Permission.SEARCH, Permission.GIT})
+ACTING = frozenset(Permission) - READ_ONLY
 NEED_READ = frozenset({Permission.WRITE, Permission.RUN})
 
 

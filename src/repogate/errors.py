@@ -42,6 +42,10 @@ class Refusal(Exception):
         self.message = message
 
 
+class PartlyDone(Refusal):
+    """The one failure of a write that cannot say that nothing was changed."""
+
+
 class SetupError(Exception):
     """A wrong flag, config or state folder. Only the operator reads it."""
 

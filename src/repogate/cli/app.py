@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from repogate.cli import audit, serve
+from repogate.cli import audit, changes, serve
 from repogate.cli.terminal import say
-from repogate.errors import SetupError
+from repogate.errors import Refusal, SetupError
 
 app = typer.Typer(
     help="Lets an AI client work on chosen local repositories, and on nothing else.",
@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(serve.call)
+app.command()(changes.changes)
+app.command()(changes.undo)
 app.add_typer(audit.app, name="audit")
 
 
@@ -25,3 +27,6 @@ def run() -> None:
     except SetupError as error:
         say(f"repogate: {error}", error=True)
         sys.exit(2)
+    except Refusal as refusal:
+        say(f"repogate: {refusal.message}", error=True)
+        sys.exit(1)

@@ -27,6 +27,7 @@ def serve(
     """Run the MCP server."""
     selection = Selection(config, tuple(repo or ()), allow_write, read_only, structured)
     with closing(open_gate(selection, os.environ)) as gate:
+        gate.site.recover()
         from repogate.server.stdio import serve_stdio  # The SDK takes most of a second to import.
 
         serve_stdio(gate)
@@ -47,6 +48,7 @@ def call(
     """Call one tool through the same gate as a client would, and print its reply."""
     selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json)
     with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
+        gate.site.recover()
         reply = gate.call(LOCAL, tool, _by_name(arguments or []))
     say(json.dumps(reply.structured, indent=2) if as_json and not reply.is_error else reply.text)
     raise typer.Exit(int(reply.is_error))

@@ -21,6 +21,7 @@ class Selection:
     allow_write: bool = False
     read_only: bool = False
     structured: bool = False
+    as_operator: bool = False  # A person at a terminal, who may write whatever a model may.
 
 
 def select(selection: Selection, host: Host) -> Settings:
@@ -34,7 +35,10 @@ def select(selection: Selection, host: Host) -> Settings:
             raise SetupError(f"{source}: {root} is already served as {twin}. Name each folder once.")
         if alias in projects:
             raise SetupError(f"{source}: two folders would be called {alias}. Name them in the config file.")
-        permissions = project.permissions & READ_ONLY if selection.read_only else project.permissions
+        granted = project.permissions | (
+            {Permission.READ, Permission.WRITE} if selection.as_operator else set()
+        )
+        permissions = granted & READ_ONLY if selection.read_only else granted
         projects[alias] = project.model_copy(update={"root": root, "permissions": permissions})
     structured = selection.structured or settings.server.structured
     server = settings.server.model_copy(update={"structured": structured})

@@ -54,6 +54,10 @@ class Limits(Table):
     query_chars: PositiveInt = 2000
     paths_per_call: PositiveInt = 500
     file_bytes: PositiveInt = 32 * MIB
+    content_bytes: PositiveInt = 8 * MIB
+    change_bytes: PositiveInt = 256 * MIB
+    history_bytes: PositiveInt = 1024 * MIB
+    history_days: float = Field(30, gt=0)
 
 
 class AuditSettings(Table):
@@ -68,6 +72,7 @@ class ProjectSettings(Table):
     allow: tuple[str, ...] | None = None
     test_files: tuple[str, ...] = ()
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
+    unprotect: tuple[str, ...] = ()
     hard_links: bool = False
     nested_mounts: bool = False
     trusted_git_dirs: tuple[HostPath, ...] = ()

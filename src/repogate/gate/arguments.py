@@ -20,6 +20,10 @@ _SYNONYMS = {
     "filepath": ("path", "paths"),
     "filename": ("path", "paths"),
     "directory": ("path",),
+    "source": ("path",),
+    "destination": ("new_path",),
+    "oldstring": ("old_text",),
+    "newstring": ("new_text",),
     "pattern": ("query", "globs"),
     "limit": ("max_results", "end_line"),
     "offset": ("start_line",),
@@ -61,7 +65,14 @@ def _as_list(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):  # It may be a name such as [id].js.
             value = json.loads(value)
-    return [value] if isinstance(value, str | dict) else value
+    items = [value] if isinstance(value, str | dict) else value
+    return [_without_nulls(item) for item in items] if isinstance(items, list) else items
+
+
+def _without_nulls(item: object) -> object:
+    return (
+        {name: value for name, value in item.items() if value is not None} if isinstance(item, dict) else item
+    )
 
 
 def _check_size(name: str, value: object, limits: Limits) -> None:
@@ -74,6 +85,14 @@ def _check_size(name: str, value: object, limits: Limits) -> None:
         if name == "globs":
             for glob in value:
                 _check_size("query", glob, limits)
+        elif name == "edits":
+            texts = (text for edit in value if isinstance(edit, dict) for text in edit.values())
+            _check_size("content", "".join(text for text in texts if isinstance(text, str)), limits)
+    elif name in ("content", "patch") and len(str(value).encode("utf-8", "replace")) > limits.content_bytes:
+        raise Refusal(
+            Code.TOO_LARGE,
+            f"The text is over {limits.content_bytes:,} bytes (limits.content_bytes). Send it in parts.",
+        )
     elif name in ("query", "grep", "pickaxe") and isinstance(value, str) and len(value) > limits.query_chars:
         raise Refusal(
             Code.TOO_LARGE,

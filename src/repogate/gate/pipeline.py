@@ -4,13 +4,13 @@ import logging
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from repogate.access import Caller, Permission
 from repogate.audit.record import Record
 from repogate.deadline import Deadline, Stopped
-from repogate.errors import Code, Refusal, did_you_mean
+from repogate.errors import Code, PartlyDone, Refusal, did_you_mean
 from repogate.gate.arguments import validate
 from repogate.gate.reply import Reply, budget_for, compact_json, failure, success
 from repogate.gate.schema import Schema, input_schema, output_schema
@@ -29,6 +29,7 @@ class ListedTool:
     name: str
     description: str
     permission: Permission | None
+    acts: bool
     input_schema: Schema
     output_schema: Schema | None
 
@@ -75,6 +76,14 @@ class Gate:
                 reply = self._run(caller, name, dict(sent), record)
         except (Exception, Stopped) as error:
             refusal = _as_refusal(error, settings.limits.call_seconds)
+            if (
+                name in TOOLS
+                and TOOLS[name].permission is Permission.WRITE
+                and not isinstance(error, PartlyDone)
+            ):
+                joint = "// " if refusal.message.endswith("\n") else " "
+                message = clipped(refusal.message, settings.server.reply_chars - 50)
+                refusal = Refusal(refusal.code, f"{message}{joint}Nothing was changed.")
             record.outcome = "cancelled" if deadline.cancelled else refusal.code
             reply = failure(refusal, settings.server.reply_chars)
         record.duration_ms = round((time.perf_counter() - started) * 1000, 2)
@@ -104,10 +113,20 @@ class Gate:
         request = ({"project": alias} if named else {}) | args.model_dump(exclude_unset=True)
         if settings.audit.paths:
             record.paths = args.named_paths()
+        if tool.acts:
+            self._record_attempt(record)
         budget = budget_for(record.request_chars, settings.server.reply_chars)
         result = tool.run(Call(self.site, caller, name, request, alias, held, budget), args)
         kind = tool.result if settings.server.structured else None
         return success(result, request, settings.server.reply_chars, kind)
+
+    def _record_attempt(self, record: Record) -> None:
+        if not self.site.audit.write(replace(record, outcome="attempt"), durable=True):
+            raise Refusal(
+                Code.AUDIT_UNAVAILABLE,
+                f"The audit log cannot be written ({self.site.audit.problem}), so only reads are served. "
+                "The operator can run repogate doctor.",
+            )
 
     def _listed(self, tool: Tool[Any, Any], rights: Rights) -> ListedTool:
         schema = input_schema(cast(type, tool.arguments))
@@ -117,7 +136,7 @@ class Gate:
                 "required": ["project", *schema.get("required", [])],
             }
         published = output_schema(tool.result) if self.site.settings.server.structured else None
-        return ListedTool(tool.name, tool.description, tool.permission, schema, published)
+        return ListedTool(tool.name, tool.description, tool.permission, tool.acts, schema, published)
 
 
 def _granted(rights: Rights) -> list[Tool[Any, Any]]:

@@ -5,13 +5,14 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from repogate.config.host import Host
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
+from repogate.git.hooks import hooks_and_config
 from repogate.git.launcher import Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
 from repogate.git.objects import Objects
@@ -151,6 +152,7 @@ class RepositoryFinder:
         self._lock = threading.Lock()
         self._watched: list[str] = []
         self._stamps: list[Stamp] | None = None
+        self._layout: Layout | None = None
         self._settings: GitSettings | None = None
         self._repository: Repository | None = None
 
@@ -175,6 +177,13 @@ class RepositoryFinder:
         """The operator's own ignore file, as of the last `find`."""
         return read_small(self._settings.excludes_file.resolve()) if self._settings else b""
 
+    def hooks_and_config(self) -> set[str]:
+        with suppress(Refusal):  # A git folder that we do not trust is still the operator's git's.
+            self.find()
+        return (
+            hooks_and_config(self._layout, self._settings, self._git.host.home) if self._settings else set()
+        )
+
     def close(self) -> None:
         if self._repository:
             self._repository.objects.close()
@@ -182,7 +191,7 @@ class RepositoryFinder:
     def _open(self) -> None:
         self.close()
         self._repository = self._stamps = None
-        layout = find_layout(self._folder)
+        self._layout = layout = find_layout(self._folder)
         watched = [folder / ".git" for folder in (self._folder, *self._folder.parents)]
         if layout:
             watched = watched[: len(self._folder.relative_to(layout.top).parts) + 1]

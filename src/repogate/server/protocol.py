@@ -11,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from repogate import __version__
-from repogate.access import Caller
+from repogate.access import Caller, Permission
 from repogate.deadline import Deadline
 from repogate.gate.pipeline import Gate, ListedTool
 from repogate.gate.reply import Reply
@@ -80,8 +80,16 @@ def _as_mcp(tool: ListedTool) -> types.Tool:
         description=tool.description,
         input_schema=tool.input_schema,
         output_schema=tool.output_schema,
-        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        annotations=_annotations(tool),
     )
+
+
+def _annotations(tool: ListedTool) -> types.ToolAnnotations:
+    if not tool.acts:
+        return types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    # An edit replaces what was there, even though it can be undone. A fetch and a fast-forward only add.
+    is_sync = tool.permission is Permission.SYNC
+    return types.ToolAnnotations(read_only_hint=False, destructive_hint=not is_sync, open_world_hint=is_sync)
 
 
 def _as_result(reply: Reply) -> types.CallToolResult:

@@ -10,7 +10,7 @@ from repogate.errors import Code, Refusal
 from repogate.git.repository import Git, RepositoryFinder
 from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.snapshot.ignores import Ignores
-from repogate.workspace.paths import join, lineage, split
+from repogate.workspace.paths import is_within, join, lineage, split
 from repogate.workspace.root import Trail, Workspace, explain
 from repogate.workspace.text import Content
 
@@ -72,6 +72,13 @@ class Worktree(Snapshot):
 
     def is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
         return self._ignores_above(path).hides(path, is_folder=is_folder)
+
+    def hooks_and_config(self) -> list[str]:
+        """What git runs or obeys, for the project's repository and each one nested in it."""
+        self.listing()  # Finds the nested ones.
+        root = str(self.workspace.root)
+        places = {place for finder in list(self._finders.values()) for place in finder.hooks_and_config()}
+        return [place[len(root) + 1 :] for place in places if is_within(place, root)]
 
     def is_dependency_folder(self, folder: str) -> bool:
         named = split(folder)[1] in ("node_modules", "vendor")

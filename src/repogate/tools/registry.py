@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from repogate.tools import changes, diff, history, listing, overview, read, search, status
+from repogate.tools import changes, diff, history, listing, overview, read, search, status, write
 from repogate.tools.tool import Tool
 
 _ALL: list[Tool[Any, Any]] = [
@@ -18,5 +18,11 @@ _ALL: list[Tool[Any, Any]] = [
     diff.get_diff,
     history.git_log,
     history.git_blame,
+    write.write_file,
+    write.edit_files,
+    write.apply_patch,
+    write.move_path,
+    write.delete_path,
+    write.undo,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}

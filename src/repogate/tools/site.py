@@ -2,12 +2,16 @@
 
 import os
 import threading
+from contextlib import suppress
 from functools import cached_property
 
 from repogate.access import Caller, Permission
 from repogate.audit.log import AuditLog
 from repogate.config.host import Host
 from repogate.config.settings import ProjectSettings, Settings
+from repogate.edit.engine import Engine
+from repogate.edit.journal import Journal
+from repogate.errors import Refusal
 from repogate.git.repository import Git, Repository
 from repogate.scratch import Scratch
 from repogate.snapshot.commit import Commit, commit_snapshot
@@ -33,6 +37,8 @@ class Project:
         hidden = [os.path.relpath(path, root) for path in private if path.is_relative_to(root)]
         self.workspace = Workspace(settings, Policy(settings.deny, settings.allow, hidden))
         self.worktree = Worktree(self.workspace, site.git, settings.trusted_git_dirs)
+        self.engine = Engine(self.worktree, site.journal, site.settings.limits, settings.unprotect)
+        self.may_need_recovery = Permission.WRITE in settings.permissions
 
     def repository(self) -> Repository:
         return self.worktree.finder().require()
@@ -56,6 +62,7 @@ class Site:
         self.settings = settings
         self.host = host
         self.audit = audit
+        self.journal = Journal(host.state)
         self._lock = threading.RLock()
         self._projects: dict[str, Project] = {}
         self._scratch: Scratch | None = None
@@ -82,12 +89,24 @@ class Site:
         with self._lock:
             if alias not in self._projects:
                 self._projects[alias] = Project(alias, self.settings.projects[alias], self)
-            return self._projects[alias]
+            project = self._projects[alias]
+        if project.may_need_recovery:
+            with suppress(Refusal):  # Reads go on. The next write tries again, and says what is wrong.
+                project.engine.recover()
+            project.may_need_recovery = False
+        return project
+
+    def recover(self) -> None:
+        """Settles what a crash left half done, without waiting for a call."""
+        for alias, project in self.settings.projects.items():
+            if Permission.WRITE in project.permissions and self.journal.database.exists():
+                self.project(alias)
 
     def close(self) -> None:
         with self._lock:
             while self._projects:
                 self._projects.popitem()[1].close()
+            self.journal.database.close()
             if self._scratch:
                 self._scratch.close()
             self._scratch = self._git = None

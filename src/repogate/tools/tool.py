@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
-from repogate.access import Caller, Permission
+from repogate.access import ACTING, Caller, Permission
 from repogate.errors import Code, Refusal
 from repogate.snapshot.base import Snapshot
 from repogate.tools.site import Project, Site
@@ -110,17 +110,21 @@ class Tool(Generic[A, R]):
     result: type
     run: Callable[[Call, A], R]
     takes_project: bool
+    acts: bool  # It may change something, so its attempt is on record first.
 
 
 def tool(
-    permission: Permission | None, *, takes_project: bool = True
+    permission: Permission | None, *, takes_project: bool = True, only_looks: bool = False
 ) -> Callable[[Callable[[Call, A], R]], Tool[A, R]]:
     """Makes a tool of a function: its name, its docstring, and the types of `args` and of its result."""
 
     def define(run: Callable[[Call, A], R]) -> Tool[A, R]:
         types = inspect.get_annotations(run)
         description = " ".join((run.__doc__ or "").split())
-        return Tool(run.__name__, description, permission, types["args"], types["return"], run, takes_project)
+        acts = permission in ACTING and not only_looks
+        return Tool(
+            run.__name__, description, permission, types["args"], types["return"], run, takes_project, acts
+        )
 
     return define
 

@@ -10,7 +10,7 @@ import stat
 import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from repogate.config.settings import ProjectSettings
 from repogate.deadline import checkpoint
@@ -22,7 +22,7 @@ from repogate.workspace.text import BLOCK_BYTES, Content
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OPEN_FOLDER = _OPEN_FILE | os.O_DIRECTORY
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Entries(NamedTuple):
@@ -34,7 +34,7 @@ class Entries(NamedTuple):
 
 def explain(error: OSError, path: str) -> Refusal:
     name = show(path) or "The project's folder"
-    if error.errno in _ABSENT:
+    if error.errno in ABSENT:
         return Refusal(Code.NOT_FOUND, f"{name} does not exist.")
     if error.errno in (errno.ENXIO, errno.EOPNOTSUPP):
         return _not_a_file(path)
@@ -80,7 +80,7 @@ class Workspace:
             with self.folder(folder) as parent:
                 return os.stat(name or ".", dir_fd=parent, follow_symlinks=False)
         except OSError as error:
-            if error.errno in _ABSENT:
+            if error.errno in ABSENT:
                 return None
             raise explain(error, path) from None
 
@@ -228,7 +228,7 @@ class Trail:
                     (found.links if entry.is_symlink() else found.special).append(entry.name)
         return found
 
-    def __enter__(self) -> "Trail":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,0 +1,1 @@
+"""Plans a change, makes it whole or not at all, and undoes it."""
