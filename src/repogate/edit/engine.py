@@ -89,7 +89,6 @@ class Engine:
             with Deadline():
                 transaction = Transaction(writer, change.id, change.steps)
                 if transaction.is_whole():
-                    transaction.clean()
                     transaction.sync_folders()
                     self.journal.finish(change.id, change.origin.undoes)
                 else:

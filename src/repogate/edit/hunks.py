@@ -79,6 +79,12 @@ class _Placer:
             if 0 <= line < len(self._starts) and text.startswith(wanted, self._starts[line]):
                 return self._starts[line]
         if not has_lines and not hunk.anchors:
+            if stated is not None:
+                raise Refusal(
+                    Code.NO_MATCH,
+                    f"{what} adds after line {stated}, but {show(document.path)} ends at line "
+                    f"{len(self._starts) - 1}. Give it lines of context.",
+                )
             return len(document.text)
         places = self._after_anchors(hunk.anchors, wanted) if hunk.anchors else []
         for start in (self._done, 0):

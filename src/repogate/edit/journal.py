@@ -88,10 +88,12 @@ class Journal:
     def finish(self, change: str, undoes: str | None, *, durable: bool = True) -> None:
         with self.database.writing(durable=durable) as database:
             database.execute("UPDATE changes SET is_pending = 0 WHERE id = ?", (change,))
-            if undoes:
-                # To undo an undo puts the first change back in force.
-                database.execute("UPDATE changes SET undone_by = NULL WHERE undone_by = ?", (undoes,))
-                database.execute("UPDATE changes SET undone_by = ? WHERE id = ?", (change, undoes))
+            # To undo an undo puts the change before it back in force, and so on down the chain.
+            undone_by: str | None = change
+            while undoes:
+                database.execute("UPDATE changes SET undone_by = ? WHERE id = ?", (undone_by, undoes))
+                row = database.execute("SELECT undoes FROM changes WHERE id = ?", (undoes,)).fetchone()
+                undone_by, undoes = None if undone_by else undoes, row and row[0]
 
     def forget(self, change: str) -> None:
         with self.database.writing() as database:

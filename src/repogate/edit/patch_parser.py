@@ -15,6 +15,7 @@ _GIT_HEADER = re.compile(
 )
 # Git's usual pair, those of -R, and those of diff.mnemonicPrefix.
 _PREFIXES = {("a/", "b/"), ("b/", "a/"), ("i/", "w/"), ("c/", "w/"), ("c/", "i/")}
+_BACKUP = re.compile(r"^a/|(\.orig|\.bak|\.old|~)$")  # On the old name alone, these mean no rename.
 _REGULAR_MODE = re.compile(r"100[0-7]{3}")
 
 
@@ -54,19 +55,23 @@ def parse_patch(text: str) -> list[FilePatch]:
         raise _malformed(
             "names no file. Send a unified diff with --- and +++ lines, or the *** Begin Patch form"
         )
+    for hunk in (hunk for file in files if file.old_path is None for hunk in file.hunks):
+        hunk.lines = ["+" if line == " " else line for line in hunk.lines]  # A new file has no context.
     return files
 
 
 def _parse_codex(lines: list[str]) -> list[FilePatch]:
     files: list[FilePatch] = []
+    is_open = False  # Prose may lie round a block, and another block may follow.
     for number, line in enumerate(lines, 1):
         if found := _CODEX_FILE.match(line):
+            is_open = True
             action, path = found[1], found[2].strip()
             old_path, new_path = None if action == "Add" else path, None if action == "Delete" else path
             files.append(FilePatch(old_path, new_path, [Hunk()]))
         elif line.rstrip() == "*** End Patch":
-            break
-        elif not files:
+            is_open = False
+        elif not is_open:
             continue
         elif line.startswith("*** Move to:"):
             files[-1].new_path = line.partition(":")[2].strip()
@@ -78,7 +83,7 @@ def _parse_codex(lines: list[str]) -> list[FilePatch]:
             files[-1].hunks[-1].anchors += [anchor] * bool(anchor)
         elif not _take_line(files[-1].hunks[-1], line):
             raise _stray(number)
-    else:
+    if is_open:
         raise _malformed("has no *** End Patch line, so it may be cut short. Send it whole")
     for file in files:
         file.hunks = [hunk for hunk in map(_without_padding, file.hunks) if hunk.lines]
@@ -135,10 +140,8 @@ class _Unified:
                     f"has changed lines with no @@ line above them (line {self._at + 1}). Add one"
                 )
             elif files and line.startswith("```"):  # Prose may follow the fence.
-                self._at = next(
-                    (at for at in range(self._at, len(self._lines)) if self._starts_file(at)),
-                    len(self._lines),
-                )
+                while self._at < len(self._lines) and not self._resumes(self._at):
+                    self._at += 1
             else:
                 self._at += 1
         return files
@@ -148,6 +151,9 @@ class _Unified:
 
     def _starts_file(self, at: int) -> bool:
         return self._line(at).startswith("diff --git ") or self._names_sides(at)
+
+    def _resumes(self, at: int) -> bool:
+        return self._starts_file(at) or self._line(at).startswith("@@")
 
     def _names_sides(self, at: int) -> bool:
         return self._line(at).startswith("--- ") and self._line(at + 1).startswith("+++ ")
@@ -176,8 +182,10 @@ class _Unified:
             old, new = old and old[2:], new and new[2:]
         if source := facts.get("rename from") or facts.get("copy from"):
             old, new = _name(source), _name(facts.get("rename to") or facts.get("copy to") or source)
-        elif old and new in (old.removesuffix(".orig"), old.removesuffix(".bak")):
+        elif old and new and _BACKUP.sub("", old) == new:
             old = new
+        elif old and new in (f"{old}.new", f"b/{old}"):
+            new = old
         modes = [value for key, value in facts.items() if key.endswith("mode")] + facts.get(
             "index", ""
         ).split()[1:]

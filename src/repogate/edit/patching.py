@@ -9,13 +9,13 @@ from repogate.edit.hunks import apply_hunks
 from repogate.edit.patch_parser import FilePatch
 from repogate.errors import Code, Refusal
 from repogate.workspace.nodes import NEW_FILE, Node
-from repogate.workspace.paths import show
+from repogate.workspace.paths import show, split
 
 
 def apply_files(draft: Draft, files: Sequence[FilePatch]) -> None:
-    """As in git, a rename or copy starts from the file as it was, and a name that is freed can be taken."""
+    """As in git, a copy starts from the file as it was, and a name that is freed can be taken."""
     arrivals: list[tuple[str, Node]] = []
-    departures: list[str] = []
+    departures: set[str] = set()
     for file in files:
         stays = file.old_path == file.new_path
         old_path = file.old_path and draft.locate(file.old_path)
@@ -25,13 +25,18 @@ def apply_files(draft: Draft, files: Sequence[FilePatch]) -> None:
             )
         node = _patched(draft, file, old_path, stays)
         if old_path and stays:
+            if old_path in departures:
+                raise Refusal(
+                    Code.INVALID_ARGUMENT,
+                    f"The patch changes {show(old_path)} after moving or deleting it. Join the two parts.",
+                )
             draft.put(old_path, node)
             continue
-        departures += [old_path] if old_path and not file.is_copy else []
+        departures |= {old_path} if old_path and not file.is_copy else set()
         arrivals += [(draft.locate(file.new_path), node)] if file.new_path else []
-    for path in departures:
+    for path in sorted(departures):
         draft.put(path, None)
-    for path in departures:
+    for path in {split(path)[0]: path for path in sorted(departures)}.values():  # Once for each folder.
         draft.drop_empty_folders(path)
     for path, node in arrivals:
         if draft.node(path):
@@ -43,7 +48,7 @@ def _patched(draft: Draft, file: FilePatch, old_path: str | None, stays: bool) -
     node: Node | None = NEW_FILE.holding(b"")
     if old_path:
         node = draft.file(old_path)
-        node = node if stays else draft.original(old_path)
+        node = draft.original(old_path) if file.is_copy else node
         if node is None and stays and [(hunk.start, hunk.side("-")) for hunk in file.hunks] == [(0, [])]:
             node = NEW_FILE.holding(b"")  # As `diff -N` writes a new file.
     if node is None:

@@ -1,14 +1,14 @@
 """Takes a change's steps on disk, and takes them back."""
 
 import errno
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from repogate.deadline import checkpoint
 from repogate.edit.plan import Move, Put, Role, Step
 from repogate.errors import Code, Refusal
-from repogate.workspace.nodes import Kind, Node, alike, is_untouched
+from repogate.workspace.nodes import Kind, Node, alike, is_untouched, kind_of
 from repogate.workspace.paths import join, show, split
 from repogate.workspace.writer import Writer
 
@@ -21,11 +21,8 @@ def has_happened(writer: Writer, step: Step) -> bool:
     """Whether the disk is as this step leaves it."""
     if isinstance(step, Move):
         return writer.is_listed(step.new_path) and not writer.is_listed(step.path)
-    if (
-        step.after is None or step.is_folder
-    ):  # A crash may come between making a folder and giving it its mode.
-        status = writer.status(step.path)
-        return is_untouched(step.after, status)
+    if step.after is None or step.is_folder:
+        return is_untouched(step.after, writer.status(step.path))
     return alike(writer.node(step.path), step.after)
 
 
@@ -66,11 +63,11 @@ class Transaction:
     def is_whole(self) -> bool:
         """After a crash: no step is still to take. An entry that is in neither state is a person's work."""
         self.taken = len(self._steps)
-        return not any(self._has_happened(step.inverse()) for step in self._steps)
+        return not (any(self._leftovers()) or any(self._has_happened(step.inverse()) for step in self._steps))
 
     def take_back(self, filled: Callable[[Node | None], Node | None]) -> None:
         """Restores only what is still as we left it, so that nobody's later work is lost."""
-        self.clean()
+        self._clean()
         for number, step in reversed(list(enumerate(self._steps[: self.taken]))):
             if not self._has_happened(step):
                 continue
@@ -86,14 +83,18 @@ class Transaction:
             except OSError as error:
                 if error.errno not in (errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
                     raise  # Those four mean that a person has filled or removed the folder.
-        self.clean()
+        self._clean()
         self.sync_folders()
 
-    def clean(self) -> None:
+    def _clean(self) -> None:
+        for temporary, kind in self._leftovers():
+            self._writer.remove(temporary, kind)
+
+    def _leftovers(self) -> Iterator[tuple[str, Kind]]:
         for number in range(len(self._steps)):
             with suppress(Refusal):
-                if self._writer.status(temporary := self._temporary(number)):
-                    self._writer.remove(temporary, Kind.FILE)
+                if status := self._writer.status(temporary := self._temporary(number)):
+                    yield temporary, kind_of(status)
 
     def sync_folders(self) -> None:
         paths = (
@@ -122,15 +123,17 @@ class Transaction:
             self._writer.rename(step.path, step.new_path)
         elif step.after is None:
             self._writer.remove(step.path, Kind.FOLDER if step.is_folder else Kind.FILE)
-        elif step.is_folder:
-            self._writer.create(step.path, step.after)
         else:
+            if step.is_folder:  # It gets its name only once it has its mode and owner.
+                self._writer.create(self._temporary(number), step.after)
             self._writer.rename(self._temporary(number), step.path)
 
     def _temporary(self, number: int) -> str:
         """In the nearest folder that is there both before and after, where recovery can find it again."""
-        folder = split(self._steps[number].path)[0]
-        while folder in self._touched:
+        step = self._steps[number]
+        folder = split(step.path)[0]
+        # A folder is not staged ahead, so its own parent is there by then.
+        while folder in self._touched and not (isinstance(step, Put) and step.is_folder):
             folder = split(folder)[0]
         return join(folder, f".repogate-{self._change}-{number}.tmp")
 

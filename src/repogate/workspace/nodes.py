@@ -65,9 +65,9 @@ def is_untouched(node: Node | None, status: os.stat_result | None) -> bool:
     """Whether an entry is still the one that was read as `node`."""
     if node is None or status is None:
         return node is None and status is None
-    now = status.st_ino, status.st_size, status.st_mtime_ns
+    now = status.st_ino, status.st_size, status.st_mtime_ns, stat.S_IMODE(status.st_mode)
     return node.kind is kind_of(status) and (
-        node.kind is Kind.FOLDER or now == (node.inode, node.size, node.mtime_ns)
+        node.kind is Kind.FOLDER or now == (node.inode, node.size, node.mtime_ns, node.mode)
     )
 
 

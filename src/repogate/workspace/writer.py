@@ -14,7 +14,7 @@ from pathlib import Path
 from repogate.deadline import checkpoint
 from repogate.workspace.nodes import Kind, Node, kind_of, read_node
 from repogate.workspace.paths import join, split
-from repogate.workspace.root import ABSENT, Trail
+from repogate.workspace.root import ABSENT, Trail, Workspace
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -22,15 +22,23 @@ _SYNCS_AT_ONCE = 32
 
 
 class Writer(Trail):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._above = ExitStack()
+
     def lock(self) -> None:
         """Keeps every other writer out, in any process, until this one is left."""
-        pause = 0.0002
-        while True:
-            with suppress(BlockingIOError):
-                return fcntl.flock(self.enter(""), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            checkpoint()
-            time.sleep(pause)
-            pause = min(2 * pause, 0.005)
+        # One project may lie inside another. Locks are taken from the top down, so none waits in a circle.
+        for folder in reversed(self._workspace.root.parents):
+            with suppress(OSError):  # Nobody serves a folder that cannot be opened or locked.
+                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+                self._above.callback(os.close, descriptor)
+                _lock(descriptor, fcntl.LOCK_SH)
+        _lock(self.enter(""), fcntl.LOCK_EX)
+
+    def __exit__(self, *exception: object) -> None:
+        with self._above:
+            super().__exit__(*exception)
 
     def status(self, path: str) -> os.stat_result | None:
         folder, name = split(path)
@@ -105,13 +113,20 @@ class Writer(Trail):
                 for folder, name in map(split, batch):
                     opened.append(os.open(name or ".", _OPEN, dir_fd=self.enter(folder)))
                     stack.callback(os.close, opened[-1])
-                each = map if len(opened) == 1 else _SYNCERS.map
+                each = map if len(opened) == 1 else stack.enter_context(ThreadPoolExecutor(len(opened))).map
                 for error in list(each(_sync, opened)):
                     if error:
                         raise error
 
 
-_SYNCERS = ThreadPoolExecutor(_SYNCS_AT_ONCE, thread_name_prefix="sync")  # Threads start at first use.
+def _lock(descriptor: int, kind: int) -> None:
+    pause = 0.0002
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        checkpoint()
+        time.sleep(pause)
+        pause = min(2 * pause, 0.005)
 
 
 def _sync(descriptor: int) -> OSError | None:
