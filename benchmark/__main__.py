@@ -15,8 +15,9 @@ from pathlib import Path
 import platformdirs
 
 from benchmark import peers, report
-from benchmark.contenders import CLI, OURS, Contenders, private_env
+from benchmark.contenders import REPOGATES, Contenders, private_env
 from benchmark.corpus import Corpus
+from benchmark.edit_rows import EDIT_ROWS
 from benchmark.measure import measure
 from benchmark.rows import ROWS
 
@@ -33,9 +34,10 @@ def parse_options() -> argparse.Namespace:
     add("--rounds", type=int, default=10, help="jobs per row (10); quick rows run more, slow ones fewer")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="draws an earlier run's jobs again")
     options = parser.parse_args()
-    options.rows = [row for row in ROWS if options.only.search(row.name)]
+    rows = [*ROWS, *EDIT_ROWS]
+    options.rows = [row for row in rows if options.only.search(row.name)]
     if not options.rows:
-        parser.error(f"--only matches none of: {'; '.join(row.name for row in ROWS)}")
+        parser.error(f"--only matches none of: {'; '.join(row.name for row in rows)}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if strays := [str(folder) for folder in options.corpora if not (folder / ".git").exists()]:
@@ -72,7 +74,7 @@ def run_corpus(source: Path, scratch: Path, options: argparse.Namespace) -> bool
             for name, record in records.items():
                 for fault in record.faults.values():
                     print(f"{row.name}: {name}: {fault}", file=sys.stderr)
-                    right &= name not in (OURS, CLI)
+                    right &= name not in REPOGATES
     print(f"\n{report.memory(contenders.memory)}")
     return right
 

@@ -1,6 +1,7 @@
 """The ways of asking a contender something, each with its stopwatch."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -75,6 +76,36 @@ class Program:
 
     def close(self) -> Memory:
         return Memory()
+
+
+class BareWrite:
+    """The floor for a change: one write, fsync and rename for each file, in this process."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def ask(self, call: Call) -> Answer:
+        """The arguments are texts by path. None removes the file and syncs its folder."""
+        start = perf_counter()
+        for path, text in call.arguments.items():
+            target = f"{self.root}/{path}"
+            if text is None:
+                os.unlink(target)
+                _sync_and_close(os.open(os.path.dirname(target), os.O_RDONLY))
+            else:
+                file = os.open(f"{target}.new", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+                os.write(file, str(text).encode())
+                _sync_and_close(file)
+                os.rename(f"{target}.new", target)
+        return Answer(perf_counter() - start, "")
+
+    def close(self) -> Memory:
+        return Memory()
+
+
+def _sync_and_close(descriptor: int) -> None:
+    os.fsync(descriptor)
+    os.close(descriptor)
 
 
 class Stdio:

@@ -6,11 +6,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmark.clients import Call, Client, Memory, Program, Stdio
+from benchmark.clients import BareWrite, Call, Client, Memory, Program, Stdio
 from benchmark.peers import python_program
 
 OURS = "repogate"
 CLI = "repogate call"
+WRITER = "repogate --allow-write"
+REPOGATES = (OURS, CLI, WRITER)
+BARE = "bare write"
 EMPTY = "empty call"
 RIPGREP = "ripgrep"
 GIT = "git"
@@ -51,6 +54,8 @@ class Contenders:
 
         self.starters: dict[str, Callable[[], Client]] = {
             OURS: server(*REPOGATE, "serve", "--repo", root),
+            WRITER: server(*REPOGATE, "serve", "--repo", root, "--allow-write"),
+            BARE: lambda: BareWrite(root),
             CLI: lambda: Program(_command_line, root, env),
             EMPTY: server(sys.executable, "-P", HERE / "empty_server.py"),
             RIPGREP: lambda: Program(lambda call: [*RG, *call.words], root, env),

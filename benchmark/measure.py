@@ -55,7 +55,9 @@ def _turn(row: Row, job: Job, contenders: Contenders, name: str) -> list[Answer]
     client, call = contenders[name], job.calls[name]
     if job.prepare:
         job.prepare()
-    times = 1 if row.cold or row.fixed else 2
+    if name in job.lead_in:
+        call = job.lead_in[name](client)
+    times = 1 if row.cold or row.fixed or row.once else 2
     return [ask_all_pages(client, call) if job.all_pages else client.ask(call) for _ in range(times)]
 
 
@@ -67,9 +69,9 @@ def _keep(row: Row, job: Job, name: str, number: int, answers: list[Answer], rec
             fault = "" if name == EMPTY else job.check(answer.text)
         if fault:
             call = job.calls[name]
-            record.faults[number] = f"{fault} for {call.arguments or call.words}"
+            record.faults[number] = f"{fault} for {str(call.arguments or call.words)[:300]}"
             return
     if not row.fixed:
         record.new[number] = answers[0]
-    if not row.cold:
+    if not (row.cold or row.once):
         record.repeated[number] = answers[-1]

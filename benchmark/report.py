@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from statistics import median
 
 from benchmark.clients import Answer, Memory
-from benchmark.contenders import CLI, OURS
+from benchmark.contenders import REPOGATES
 from benchmark.measure import Record
 
 Answers = Mapping[int, Answer]
@@ -28,7 +28,7 @@ def figure(value: float) -> str:
 
 
 def times(name: str, records: Mapping[str, Record]) -> str:
-    ours = records.get(OURS) or records[CLI]
+    ours = next(records[name] for name in REPOGATES if name in records)
     counted = _counted(ours)
     peers = sorted(
         (_ms(_counted(record).values()), peer) for peer, record in records.items() if record is not ours

@@ -1,12 +1,12 @@
 """What is measured. A row draws one job at random, and says how each contender is asked to do it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
 from benchmark.checks import Check, finds, holds
-from benchmark.clients import START, TOOL_LIST, Call
+from benchmark.clients import START, TOOL_LIST, Call, Client
 from benchmark.contenders import CLI, CODING, EMPTY, FFF, FILESYSTEM, GIT, GIT_SERVER, OURS, RIPGREP
 from benchmark.corpus import Corpus, Unsuited
 
@@ -21,6 +21,8 @@ class Job:
     check: Check
     prepare: Callable[[], object] | None = None  # Changes the clone before each contender's turn.
     all_pages: bool = True
+    # For a call whose arguments come from an earlier one, which is not timed.
+    lead_in: Mapping[str, Callable[[Client], Call]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Row:
     weight: float = 1  # Multiplies the number of rounds.
     fixed: bool = False  # There is nothing to draw, so every call is a repeated one.
     cold: bool = False  # Each call goes to a server that has just started.
+    once: bool = False  # The call changes files, so it cannot be repeated.
 
 
 def tool(name: str, /, **arguments: object) -> Call:
