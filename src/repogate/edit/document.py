@@ -3,11 +3,14 @@
 import codecs
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import NamedTuple
 
+from repogate.deadline import checkpoint
+from repogate.edit.lines import differences
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import show
 from repogate.workspace.text import encoding_of, is_binary
@@ -29,6 +32,13 @@ class Span(NamedTuple):
 
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
+
+
+def too_large_to_edit(path: str, most_bytes: int) -> Refusal:
+    return Refusal(
+        Code.TOO_LARGE,
+        f"{show(path)} is, or would be, over {most_bytes:,} bytes (limits.file_bytes). Tell the operator.",
+    )
 
 
 @dataclass(frozen=True)
@@ -70,9 +80,10 @@ class Document:
     def replaced(self, spans: Sequence[Span]) -> "Document":
         """The spans are in order, and do not overlap."""
         parts, expected, raw_done, bytes_done = list[bytes](), list[str](), 0, 0
-        for span in map(self._narrowed, spans):
+        for span in chain.from_iterable(map(self._narrowed, spans)):
             start, end = self._raw_position(span.start), self._raw_position(span.end)
-            new = with_lf(span.text).replace("\n", "\r\n") if self._ends_in_crlf(span.start) else span.text
+            needs_crlf = "\n" in span.text and self._ends_in_crlf(span.start)
+            new = with_lf(span.text).replace("\n", "\r\n") if needs_crlf else span.text
             first = bytes_done + len(self._raw[raw_done:start].encode(self.codec, self._errors))
             parts += [self.body[bytes_done:first], self._encode(new)]
             expected += [self._raw[raw_done:start], new]
@@ -110,13 +121,19 @@ class Document:
         end = self.text.rfind("\n") if end < 0 else end
         return self._raw[self._raw_position(end)] == "\r"
 
-    def _narrowed(self, span: Span) -> Span:
+    def _narrowed(self, span: Span) -> Iterator[Span]:
         """Less the lines that it only repeats, which so keep their own bytes and endings."""
+        checkpoint()
         old, new = self.text[span.start : span.end].split("\n"), span.text.split("\n")
-        same = shared_ends(old, new, spare=1)
-        head = sum(map(len, old[: same[0]])) + same[0]
-        tail = sum(map(len, old[len(old) - same[1] :])) + same[1]
-        return Span(span.start + head, span.end - tail, span.text[head : len(span.text) - tail])
+        starts = list(accumulate((len(line) + 1 for line in old), initial=span.start))
+        for old_first, old_end, first, end in differences(old, new):
+            start, stop, lines = starts[old_first], starts[old_end], new[first:end]
+            if lines and stop > start:
+                yield Span(start, stop - 1, "\n".join(lines))
+            elif old_end == len(old):  # The last line has no newline after it, so take the one before.
+                yield Span(start - 1, stop - 1, "".join(f"\n{line}" for line in lines))
+            else:
+                yield Span(start, stop, "".join(f"{line}\n" for line in lines))
 
     def _encode(self, text: str) -> bytes:
         try:
@@ -134,11 +151,3 @@ class Document:
             Code.WRITE_FAILED,
             f"{show(self.path)} is not valid {self.codec}, so an edit could damage it. Tell the operator.",
         )
-
-
-def shared_ends(old: Sequence[str], new: Sequence[str], spare: int = 0) -> tuple[int, int]:
-    """How many lines two texts share at the start and at the end, leaving `spare` lines of each."""
-    most = min(len(old), len(new)) - spare
-    head = next((count for count in range(most) if old[count] != new[count]), most)
-    tail = next((count for count in range(most - head) if old[-1 - count] != new[-1 - count]), most - head)
-    return head, tail

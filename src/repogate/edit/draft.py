@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from repogate.config.settings import Limits
 from repogate.deadline import checkpoint
+from repogate.edit.document import too_large_to_edit
 from repogate.edit.plan import Move, Put, Step
 from repogate.edit.protection import Protection
 from repogate.errors import Code, Refusal
@@ -21,10 +22,8 @@ _LONGEST_NAME = 255
 _GIT_SIGNS = ("head", "objects", "refs", "commondir")
 
 
-def taken(path: str) -> Refusal:
-    return Refusal(
-        Code.ALREADY_EXISTS, f"{show(path)} already exists. Choose another name, or delete it first."
-    )
+def taken(path: str, advice: str = "Choose another name, or change the one that is there.") -> Refusal:
+    return Refusal(Code.ALREADY_EXISTS, f"{show(path)} already exists. {advice}")
 
 
 class Draft:
@@ -74,10 +73,7 @@ class Draft:
         """A file whose text is to change."""
         status = None if path in self._new else self.writer.status(path)
         if status and status.st_size > self.limits.file_bytes:
-            raise Refusal(
-                Code.TOO_LARGE,
-                f"{show(path)} is over {self.limits.file_bytes:,} bytes (limits.file_bytes). Tell the operator.",
-            )
+            raise too_large_to_edit(path, self.limits.file_bytes)
         node = self.node(path)
         if node and node.kind is not Kind.FILE:
             raise Refusal(Code.INVALID_ARGUMENT, f"{show(path)} is a {node.kind}. Name a file.")
@@ -116,7 +112,9 @@ class Draft:
     def move(self, path: str, new_path: str) -> Move:
         self.protection.check(new_path, self._require(path))
         is_respelling = fold(path) == fold(new_path) and not self.writer.is_listed(new_path)
-        if self.writer.status(new_path) and not is_respelling:
+        if (status := self.writer.status(new_path)) and not is_respelling:
+            if kind_of(status) is Kind.FOLDER:
+                raise taken(new_path, f"To move into it, give {show(join(new_path, split(path)[1]))}.")
             raise taken(new_path)
         if is_within(new_path, path):
             raise Refusal(
@@ -185,10 +183,10 @@ class Draft:
     def _carried(self, path: str) -> list[tuple[str, Kind]]:
         """An entry and all that it holds, if every one of them may be changed."""
         self._require(path)
-        carried, policy = [], self.worktree.policy
+        carried = []
         for each, status in self.writer.below(path):
             kind = kind_of(status)
-            if policy.denies_folder(each) or (kind is not Kind.FOLDER and policy.denies(each)):
+            if self.protection.is_denied(each, kind):
                 raise Refusal(
                     Code.PATH_DENIED, f"{show(path)} holds a denied file. Name its other files instead."
                 )
@@ -212,13 +210,13 @@ class Draft:
 
     def _keep(self, size: int) -> None:
         self._kept_bytes += size
-        if self._kept_bytes > self.limits.change_bytes:
+        if self._kept_bytes > min(self.limits.change_bytes, self.limits.history_bytes):
             raise too_large_to_undo(self.limits)
 
 
 def too_large_to_undo(limits: Limits) -> Refusal:
+    most, key = min((limits.change_bytes, "change_bytes"), (limits.history_bytes, "history_bytes"))
     return Refusal(
         Code.TOO_LARGE,
-        f"The change is too large to keep for undo: over {limits.change_bytes:,} bytes (limits.change_bytes). "
-        "Make it in parts.",
+        f"The change is too large to keep for undo: over {most:,} bytes (limits.{key}). Make it in parts.",
     )

@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from repogate.edit.document import shared_ends
+from repogate.edit.lines import differences
 from repogate.edit.plan import Move, Put, Role, Step
 from repogate.workspace.nodes import Kind, Node
 from repogate.workspace.paths import show, split
 from repogate.workspace.text import Utf8Text, is_binary, short_hash, split_lines
 
 _LONGEST_LINE = 300
-_MOST_COMPARISONS = 40_000_000_000  # About two seconds. Beyond it, a passage counts as replaced whole.
 
 
 @dataclass
@@ -80,7 +79,7 @@ def line_diff(old: list[str], new: list[str], context_lines: int, offset: int = 
         ]
 
     result, shown = list[str](), 0
-    blocks = _differences(old, new)
+    blocks = differences(old, new)
     for index, (old_start, old_end, start, end) in enumerate(blocks):
         following = blocks[index + 1][2] if index + 1 < len(blocks) else len(new)
         result += rows(" ", new, max(shown, start - context_lines), start)
@@ -88,18 +87,3 @@ def line_diff(old: list[str], new: list[str], context_lines: int, offset: int = 
         shown = min(following, end + context_lines)
         result += rows(" ", new, end, shown)
     return result
-
-
-def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    head, tail = shared_ends(old, new)
-    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
-    if not 1 < len(before) * len(after) <= _MOST_COMPARISONS:
-        return [(head, head + len(before), head, head + len(after))] if before or after else []
-    from rapidfuzz.distance import Levenshtein
-
-    blocks, old_done, done = [], 0, 0
-    for same in Levenshtein.editops(before, after, score_hint=64).as_matching_blocks():
-        if same.a > old_done or same.b > done:
-            blocks.append((head + old_done, head + same.a, head + done, head + same.b))
-        old_done, done = same.a + same.size, same.b + same.size
-    return blocks

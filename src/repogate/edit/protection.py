@@ -38,8 +38,7 @@ class Protection:
         self._is_dependency_folder = cache(worktree.is_dependency_folder)
 
     def check(self, path: str, kind: Kind = Kind.FILE) -> None:
-        policy = self._worktree.policy
-        if policy.denies_folder(path) or (kind is not Kind.FOLDER and policy.denies(path)):
+        if self.is_denied(path, kind):
             raise denial(path)
         if self._unprotected(fold(path)):
             return
@@ -47,6 +46,10 @@ class Protection:
             raise protected(path, "it is in a dependency folder, where git would not show the change")
         if self._runs_unasked(fold(path), kind):
             raise protected(path, "git, an editor or a client acts on it unasked")
+
+    def is_denied(self, path: str, kind: Kind) -> bool:
+        policy = self._worktree.policy
+        return policy.denies_folder(path) or (kind is not Kind.FOLDER and policy.denies(path))
 
     def in_dependency_folder(self, path: str, kind: Kind) -> bool:
         return any(map(self._is_dependency_folder, lineage(split(path)[0] if kind is Kind.FILE else path)))

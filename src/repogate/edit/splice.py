@@ -5,7 +5,7 @@ from itertools import islice
 
 from repogate.deadline import checkpoint
 from repogate.edit.closest import describe_miss
-from repogate.edit.document import Document, Span, with_lf
+from repogate.edit.document import Document, Span, too_large_to_edit, with_lf
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import show
 
@@ -28,7 +28,9 @@ def ambiguous(document: Document, what: str, places: Sequence[int], advice: str)
     )
 
 
-def splice(document: Document, old_text: str, new_text: str, *, every: bool, what: str) -> Document:
+def splice(
+    document: Document, old_text: str, new_text: str, *, every: bool, what: str, most_bytes: int
+) -> Document:
     old, text = with_lf(old_text), document.text
     # A CRLF that only the new text has is meant; any other is the local ending by another spelling.
     new = with_lf(new_text) if document.has_crlf or old != old_text else new_text
@@ -36,19 +38,28 @@ def splice(document: Document, old_text: str, new_text: str, *, every: bool, wha
     places = list(found if every else islice(found, MOST_PLACES_NAMED + 1))
     if not places:
         is_there = len(new) >= _LEAST_TELLING_CHARS and is_applied(document, old, new)
-        there = f"new_text is already at line {document.line_of(text.find(new))}. " if is_there else ""
+        there = f"new_text is at line {document.line_of(text.find(new))}; if that is your edit, it is already done. "
         raise Refusal(
-            Code.NO_MATCH, f"{what} is not in {show(document.path)}. {there}{describe_miss(text, old)}"
+            Code.NO_MATCH,
+            f"{what} is not in {show(document.path)}. {there * is_there}{describe_miss(text, old)}",
         )
     if len(places) > 1 and not every:
         raise ambiguous(document, what, places, "Add the lines round it, or pass replace_all=true.")
+    if len(text) + len(places) * (len(new) - len(old)) > most_bytes:  # Before it can fill the memory.
+        raise too_large_to_edit(document.path, most_bytes)
     return document.replaced([Span(place, place + len(old), new) for place in places])
 
 
 def is_applied(document: Document, old_text: str, new_text: str) -> bool:
     """Whether the new text is there, and the old is nowhere outside it."""
     old, new, text = with_lf(old_text), with_lf(new_text), document.text
-    return bool(new.strip()) and new in text and old not in text.replace(new, "\0")
+    if not new.strip() or new not in text:
+        return False
+    offsets = list(occurrences(new, old))
+    return all(
+        any(text.startswith(new, place - offset) for offset in offsets if offset <= place)
+        for place in occurrences(text, old)
+    )
 
 
 def rewrite(document: Document, content: str) -> Document:

@@ -73,6 +73,10 @@ def write_file(call: Call, args: WriteFile) -> Edited:
 
     def build(draft: Draft) -> None:
         path = draft.locate(args.path)
+        if args.path.endswith("/"):
+            raise Refusal(
+                Code.INVALID_ARGUMENT, "The path names a folder. Name a file; its folders come with it."
+            )
         node, expected = draft.file(path), (args.expected_hash or "").strip().lower()
         if expected and not (node and len(expected) >= 8 and node.digest.startswith(expected)):
             now = f"has hash {short_hash(node.digest)}" if node else "does not exist"
@@ -114,7 +118,12 @@ def edit_files(call: Call, args: EditFiles) -> Edited:
             what = f"The old_text of edit {number}" if len(args.edits) > 1 else "old_text"
             document = documents.get(path) or opened(draft, path)
             documents[path] = splice(
-                document, edit.old_text, edit.new_text, every=edit.replace_all, what=what
+                document,
+                edit.old_text,
+                edit.new_text,
+                every=edit.replace_all,
+                what=what,
+                most_bytes=draft.limits.file_bytes,
             )
         for path, document in documents.items():
             draft.write(path, document.data)
@@ -133,6 +142,13 @@ def edit_files(call: Call, args: EditFiles) -> Edited:
 class ApplyPatch(Arguments):
     patch: str
     dry_run: bool = False
+
+    def named_paths(self) -> list[str]:
+        with suppress(Refusal):
+            files = parse_patch(self.patch)
+            moves = (MovePath(path=file.old_path or "", new_path=file.new_path or "") for file in files)
+            return list(dict.fromkeys(path for move in moves for path in move.named_paths()))
+        return []
 
 
 @tool(Permission.WRITE)
