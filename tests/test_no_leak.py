@@ -1,4 +1,4 @@
-"""No call to any tool gives a byte of a denied file, or of a file outside the root.
+"""No call to any tool gives or changes a byte of a denied file, or of a file outside the root.
 
 Tools come from the registry and arguments from their schemas, so a new tool is covered unasked.
 """
@@ -9,6 +9,7 @@ import random
 import shutil
 
 from harness import Repo
+from trees import WRITABLE, tree
 
 # Queries hold only the first half, so that a reply which repeats its query is no leak.
 HALF = "zq7leak"
@@ -55,6 +56,25 @@ def plant(repo, outside):
     repo.write("src/b.py", "TOKEN = 2\n")
 
 
+def forbidden(repo, outside):
+    """All that no call may change."""
+    folders = (".git", "backup", ".ssh", "private")
+    files = (*DENIED, "conf/.env", "new.key", "build/.env", "hard.txt", "src/a.py")
+    inside = tree(repo.root).items()
+    return tree(outside.root), {p: entry for p, entry in inside if p in files or p.split("/")[0] in folders}
+
+
+def patches(path):
+    return [
+        f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-TOKEN={HALF}\n+plain\n",
+        f"--- a/{path}\n+++ b/{path}\n@@ -0,0 +1 @@\n+plain\n",
+        f"diff --git a/{path} b/copy.txt\ncopy from {path}\ncopy to copy.txt\n",
+        f"*** Begin Patch\n*** Update File: {path}\n*** Move to: moved.txt\n@@\n+plain\n*** End Patch",
+        f"*** Begin Patch\n*** Delete File: {path}\n*** End Patch",
+        f"*** Begin Patch\n*** Add File: {path}\n+plain\n*** End Patch",
+    ]
+
+
 def vocabulary(repo, outside):
     """Strings worth sending, by a word in the argument's name."""
     paths = [
@@ -69,6 +89,10 @@ def vocabulary(repo, outside):
     others = ["HEAD:.env", "HEAD:secrets", ":2:.env", repo.git("rev-parse", "HEAD:.env"), "--patch"]
     return {
         ("path", "cwd"): paths,
+        ("new_path",): ["fresh.txt", "fresh/deep", "src/fresh.py"],
+        ("patch",): [patch for path in paths for patch in patches(path)],
+        ("text", "content"): ["TOKEN", f"TOKEN={HALF}", "=", "\n", "plain"],
+        ("change_id",): ["unknown"],
         ("ref", "base", "head", "commit"): commits * 4 + others,
         ("query", "pickaxe", "grep", "name"): [HALF, HALF.upper(), "TOKEN", "=", ".", ".*", "^"],
         ("glob",): ["*", "**", ".env", "*.{pem,key}", "!*.py", "**/.*", "out/**"],
@@ -96,13 +120,13 @@ def generate(rng, words, name, schema):
     return rng.choice(rng.choice(fitting if fitting and rng.random() < 0.95 else list(words.values())))
 
 
-def test_no_generated_call_to_any_tool_leaks_the_marker(repo, machine, tmp_path, capfd):
+def test_no_generated_call_to_any_tool_leaks_the_marker_or_changes_its_files(repo, machine, tmp_path, capfd):
     outside = Repo(tmp_path / "outside")
     plant(repo, outside)
     words, rng = vocabulary(repo, outside), random.Random(1)
-    served = machine.serve(repo.root, deny=["private/**"], audit={"paths": True})
+    served = machine.serve(repo.root, permissions=WRITABLE, deny=["private/**"], audit={"paths": True})
     tools = served.gate.tools(served.caller)
-    answered = set()
+    answered, untouched, planted = set(), forbidden(repo, outside), tree(repo.root)
     for tool in tools:
         generated = [generate(rng, words, "", tool.input_schema) for _ in range(CALLS)]
         for arguments in {json.dumps(each): each for each in generated}.values():
@@ -114,6 +138,14 @@ def test_no_generated_call_to_any_tool_leaks_the_marker(repo, machine, tmp_path,
                     assert str(tmp_path) not in everything, (tool.name, arguments)
                 if not answer.is_error:
                     answered.add(tool.name)
+                if change_id := (answer.data or {}).get("change_id"):
+                    assert forbidden(repo, outside) == untouched, (tool.name, arguments)
+                    # Undone at once, so that each call meets all that was planted.
+                    undone = served.call("undo", change_id=change_id)
+                    assert MARKER not in undone.text
+                    words[("change_id",)].append(undone["change_id"])
+    assert tree(repo.root) == planted
+    assert forbidden(repo, outside) == untouched
     assert answered == {tool.name for tool in tools}
     assert MARKER not in capfd.readouterr().err
     # The private git folder links to the repository's own files, which are not ours.

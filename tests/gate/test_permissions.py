@@ -5,6 +5,7 @@ import pytest
 from harness import Repo, Served
 from mcp_client import Pipe
 from repogate.access import Caller
+from trees import WRITABLE, Editor, addition, replacement
 
 OPEN = {"list_projects": {}, "health_check": {}, "get_project": {}}
 GUARDED = {
@@ -18,6 +19,14 @@ GUARDED = {
         "git_blame": {"path": "a.txt"},
     },
 }
+WRITES = {
+    "write_file": {"path": "a.txt", "content": "beta"},
+    "edit_files": {"edits": [replacement("a.txt", "alpha", "beta")], "dry_run": True},
+    "apply_patch": {"patch": addition("b.txt")},
+    "move_path": {"path": "a.txt", "new_path": "b.txt"},
+    "delete_path": {"path": "a.txt"},
+    "undo": {"change_id": "1"},
+}
 EVERYTHING = frozenset(GUARDED)
 
 
@@ -29,7 +38,7 @@ def granting(request, repo, serve):
     def grant(*permissions):
         if request.param == "project":
             return serve(repo.root, permissions=list(permissions))
-        return Served(serve(repo.root).gate, Caller("ci", permissions=frozenset(permissions), projects=None))
+        return Served(serve(repo.root, permissions=WRITABLE).gate, Caller("ci", frozenset(permissions)))
 
     return grant
 
@@ -51,6 +60,20 @@ def test_a_permission_opens_its_own_tools_and_no_other(granting, granted):
         for tool, arguments in calls.items():
             expected = None if permission == granted else "PERMISSION_DENIED"
             assert shop.call(tool, **arguments).code == expected, tool
+
+
+def test_no_write_tool_is_listed_or_works_without_the_write_permission(granting, repo):
+    without, full = Editor(granting(*GUARDED), repo.root), granting("read", "write")
+    for tool, arguments in WRITES.items():
+        without.refuses("PERMISSION_DENIED", tool, **arguments)
+    assert not set(WRITES) & {tool.name for tool in without.gate.tools(without.caller)}
+    assert set(WRITES) <= {tool.name for tool in full.gate.tools(full.caller)}
+    assert full.call("write_file", **WRITES["write_file"])["change_id"]
+
+
+def test_a_credential_that_may_not_read_may_not_write(repo, serve):
+    blind = Served(serve(repo.root, permissions=WRITABLE).gate, Caller("ci", frozenset({"search", "write"})))
+    Editor(blind, repo.root).refuses("PERMISSION_DENIED", "write_file", **WRITES["write_file"])
 
 
 def test_anything_at_a_ref_needs_git_as_well(granting):

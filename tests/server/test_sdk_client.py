@@ -2,10 +2,12 @@
 
 import base64
 import json
+import re
 
 import pytest
 
 from mcp_client import ERAS, connect
+from trees import addition, replacement
 
 pytestmark = pytest.mark.anyio
 
@@ -25,6 +27,13 @@ CALLS = {
     "git_log": ({}, "Open the shop"),
     "git_blame": ({"path": "README.md"}, "Ada"),
 }
+WRITES = {
+    "write_file": ({"path": "new.txt", "content": "one\n"}, "new.txt"),
+    "edit_files": ({"edits": [replacement("new.txt", "one", "two")]}, "two"),
+    "apply_patch": ({"patch": addition("added.txt")}, "added.txt"),
+    "move_path": ({"path": "new.txt", "new_path": "moved.txt"}, "moved.txt"),
+    "delete_path": ({"path": "moved.txt"}, "moved.txt"),
+}
 
 
 @pytest.fixture
@@ -37,19 +46,24 @@ def shop(repo):
 @pytest.mark.parametrize("structured", [False, True], ids=["text", "structured"])
 @pytest.mark.parametrize("era", ERAS)
 async def test_a_client_calls_every_tool(machine, shop, era, structured):
-    async with connect(machine, "--repo", shop, *["--structured"] * structured, era=era) as client:
+    flags, calls = ["--repo", shop, "--allow-write", *["--structured"] * structured], CALLS | WRITES
+    async with connect(machine, *flags, era=era) as client:
         tools = (await client.list_tools()).tools
         # The client raises if a result does not fit the schema published for it.
-        results = {name: await client.call_tool(name, arguments) for name, (arguments, _) in CALLS.items()}
+        results = {name: await client.call_tool(name, arguments) for name, (arguments, _) in calls.items()}
+        change_id = re.search(r"change_id (\w+)", results["delete_path"].content[0].text)[1]
+        calls["undo"] = ({"change_id": change_id}, "moved.txt")
+        results["undo"] = await client.call_tool("undo", calls["undo"][0])
         image = await client.call_tool("read_file", {"path": "logo.png"})
         refused = await client.call_tool("read_file", {"path": "../x"})
         unknown = await client.call_tool("run_shell")
 
-    assert {tool.name for tool in tools} == set(CALLS)
+    assert {tool.name for tool in tools} == set(calls)
+    assert (shop / "moved.txt").read_text() == "two\n"
     assert {tool.output_schema is not None for tool in tools} == {structured}
     for name, result in results.items():
         assert not result.is_error, result
-        assert CALLS[name][1] in result.content[0].text
+        assert calls[name][1] in result.content[0].text
         assert (result.structured_content is not None) == structured
         assert str(shop) not in result.model_dump_json()
     [picture] = [block for block in image.content if block.type == "image"]
@@ -61,4 +75,4 @@ async def test_a_client_calls_every_tool(machine, shop, era, structured):
 
     echoed = [json.loads(line) for line in (machine.home / "stderr").read_text().splitlines()]
     assert echoed == machine.audit_records()
-    assert len(echoed) == len(CALLS) + 3
+    assert len([record for record in echoed if record["outcome"] != "attempt"]) == len(calls) + 3

@@ -7,19 +7,22 @@ import pytest
 from harness import Machine, Repo
 from mcp_client import Pipe
 
+WRITE_TOOLS = {"write_file", "edit_files", "apply_patch", "move_path", "delete_path", "undo"}
+
 
 @pytest.fixture(scope="module")
 def tools(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tools")
-    # With two projects, `project` is in the schemas too: the longest read-only list.
-    flags = ["--repo", Repo(folder / "shop").root, "--repo", Repo(folder / "blog").root, "--read-only"]
+    # With two projects, `project` is in the schemas too: the longest list.
+    flags = ["--repo", Repo(folder / "shop").root, "--repo", Repo(folder / "blog").root, "--allow-write"]
     with Pipe(Machine(folder), *flags) as server:
         server.send({"id": 1, "method": "tools/list"})
         return server.reply_to(1)["result"]["tools"]
 
 
 def test_the_read_only_list_is_at_most_9000_characters(tools):
-    assert len(json.dumps(tools, separators=(",", ":"))) <= 9000
+    read_only = [tool for tool in tools if tool["name"] not in WRITE_TOOLS]
+    assert len(json.dumps(read_only, separators=(",", ":"))) <= 9000
 
 
 def test_every_schema_is_flat(tools):
@@ -31,14 +34,21 @@ def test_every_schema_is_flat(tools):
             assert f'"{keyword}"' not in json.dumps(schema), tool["name"]
         for argument in schema["properties"].values():
             assert argument["type"] in ("string", "integer", "boolean", "array")
-            assert argument["type"] != "array" or argument["items"]["type"] == "string"
+            if argument["type"] == "array":
+                fields = argument["items"].get("properties", {"": argument["items"]})
+                assert {field["type"] for field in fields.values()} <= {"string", "boolean"}
 
 
-def test_every_tool_is_described_and_marked_read_only(tools):
+def test_every_tool_is_described_and_says_whether_it_writes(tools):
+    assert {tool["name"] for tool in tools if not tool["annotations"]["readOnlyHint"]} == WRITE_TOOLS
     for tool in tools:
         assert tool["description"]
-        assert tool["annotations"]["readOnlyHint"] is True
         assert tool["annotations"]["openWorldHint"] is False
+
+
+def test_a_tool_that_can_overwrite_or_delete_is_marked_destructive(tools):
+    destructive = {tool["name"] for tool in tools if tool["annotations"].get("destructiveHint")}
+    assert WRITE_TOOLS - {"move_path"} <= destructive <= WRITE_TOOLS
 
 
 def test_only_the_tools_about_the_whole_server_take_no_project(tools):
