@@ -46,8 +46,20 @@ def test_every_part_of_a_patch_is_applied(shop, repo, patch, expected):
         (block(MOVE + FOUR + UPDATE + ONE), "INVALID_ARGUMENT"),
         (f"{block(UPDATE + ONE)}*** Begin Patch\n{UPDATE}{FOUR}", "INVALID_ARGUMENT"),
         ("--- c\n+++ c\n@@ -50,0 +51 @@\n+x\n", "NO_MATCH"),
+        (block(UPDATE + "@@ absent\n+x\n"), "NO_MATCH"),
+        ("--- c\n+++ c\n@@\n+x\n", "INVALID_ARGUMENT"),
+        (f"--- c\n+++ c\n{ONE}```\n-4\n+four\n", "INVALID_ARGUMENT"),
+        ("--- /dev/null\n+++ d\n@@ -0,0 +1,3 @@\n+a\nb\nc\n", "INVALID_ARGUMENT"),
     ],
-    ids=["move then edit", "second block cut short", "past the end"],
+    ids=[
+        "move then edit",
+        "second block cut short",
+        "past the end",
+        "no anchor",
+        "no place",
+        "fence",
+        "no signs",
+    ],
 )
 def test_a_part_that_has_no_sure_place_refuses_the_patch(shop, repo, patch, code):
     assert shop.call("apply_patch", patch=patch).code == code

@@ -87,6 +87,11 @@ class _Placer:
                 )
             return len(document.text)
         places = self._after_anchors(hunk.anchors, wanted) if hunk.anchors else []
+        if not (has_lines or places):
+            raise Refusal(
+                Code.NO_MATCH,
+                f"{what} follows an @@ line that is not in {show(document.path)}. Give it context.",
+            )
         for start in (self._done, 0):
             places = places or list(islice(occurrences(text, wanted, start), MOST_PLACES_NAMED + 1))
         if not places:

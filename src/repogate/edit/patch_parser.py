@@ -16,6 +16,9 @@ _GIT_HEADER = re.compile(
 # Git's usual pair, those of -R, and those of diff.mnemonicPrefix.
 _PREFIXES = {("a/", "b/"), ("b/", "a/"), ("i/", "w/"), ("c/", "w/"), ("c/", "i/")}
 _BACKUP = re.compile(r"^a/|(\.orig|\.bak|\.old|~)$")  # On the old name alone, these mean no rename.
+_HUNK_LINE = re.compile(r"[-+]| +\S")
+_CHANGED_LINE = re.compile(r"\+|-[^- ]|-  ")  # Not a bullet or a rule.
+_AFTER_HUNK = ("\0", "```", "diff ", "Index: ", "Only in ", "*** End")  # NUL stands for the patch's end.
 _REGULAR_MODE = re.compile(r"100[0-7]{3}")
 
 
@@ -124,7 +127,9 @@ class _Unified:
             if self._starts_file(self._at):
                 files.append(self._header())
             elif line.startswith("@@") and files:
-                files[-1].hunks.append(self._hunk())
+                files[-1].hunks.append(hunk := self._hunk())
+                if files[-1].old_path and hunk.start is None and not hunk.side("-"):
+                    raise _malformed("has a hunk with neither line numbers nor context. Give it context")
             elif line.startswith(("Binary files ", "GIT binary patch")):
                 raise Refusal(Code.BINARY_FILE, "The patch changes a binary file. Leave that file out.")
             elif line.startswith("@@"):
@@ -140,7 +145,10 @@ class _Unified:
                     f"has changed lines with no @@ line above them (line {self._at + 1}). Add one"
                 )
             elif files and line.startswith("```"):  # Prose may follow the fence.
+                fence = self._at
                 while self._at < len(self._lines) and not self._resumes(self._at):
+                    if (_HUNK_LINE if self._at == fence + 1 else _CHANGED_LINE).match(self._line(self._at)):
+                        raise _stray(fence + 1)  # The fence is a line of the file, and the hunk goes on.
                     self._at += 1
             else:
                 self._at += 1
@@ -207,7 +215,11 @@ class _Unified:
         while self._at < end if end else not self._ends_hunk(self._at):
             _take_line(hunk, self._lines[self._at] or " " * bool(end))
             self._at += 1
-        return _without_padding(hunk)
+        _without_padding(hunk)
+        is_short = found and len(hunk.side("+")) < int(found[3] or 1)
+        if is_short and not (self._resumes(self._at) or self._line(self._at).startswith(_AFTER_HUNK)):
+            raise _stray(self._at + 1)
+        return hunk
 
     def _ends_hunk(self, at: int) -> bool:
         line = self._line(at)
