@@ -13,6 +13,7 @@ from benchmark.rows import Job, Row, tool
 
 # Text by path; None where there is no file.
 Files = Mapping[str, str | None]
+ORDINARY_SIZES = range(2_000, 14_000)
 CHANGE_ID = re.compile(r"Done: change_id (\w+)")
 
 
@@ -30,18 +31,17 @@ class LineEdit:
 
 def line_edits(corpus: Corpus, count: int) -> list[LineEdit]:
     """One line in each of so many files. Every contender must be able to find it, so it occurs once."""
-    edits: dict[str, LineEdit] = {}
-    for _ in range(count * 20):
-        path = corpus.source()
+    edits: list[LineEdit] = []
+    for path in corpus.random.sample(corpus.sources, len(corpus.sources)):
         data = (corpus.root / path).read_bytes()
-        if data.isascii() and b"\r" not in data and data.endswith(b"\n"):
+        if len(data) in ORDINARY_SIZES and data.isascii() and b"\r" not in data and data.endswith(b"\n"):
             text = data.decode()
             lines = [line for line in text.split("\n") if len(line.strip()) > 20]
             if unique := [line for line in lines if text.count(line.strip()) == 1]:
                 old = corpus.pick(unique)
-                edits[path] = LineEdit(path, text, old, old[::-1].strip())
+                edits.append(LineEdit(path, text, old, old[::-1].strip()))
         if len(edits) == count:
-            return list(edits.values())
+            return edits
     raise Unsuited
 
 
