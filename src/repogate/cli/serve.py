@@ -46,7 +46,7 @@ def call(
     as_json: Annotated[bool, typer.Option("--json", help="Print the structured result.")] = False,
 ) -> None:
     """Call one tool through the same gate as a client would, and print its reply."""
-    selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json)
+    selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json, is_brief=True)
     with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
         gate.site.recover()
         reply = gate.call(LOCAL, tool, _by_name(arguments or []))

@@ -21,6 +21,7 @@ class Selection:
     allow_write: bool = False
     read_only: bool = False
     structured: bool = False
+    is_brief: bool = False  # One call, after which watching the tree would have been for nothing.
     as_operator: bool = False  # A person at a terminal, who may write whatever a model may.
 
 
@@ -41,7 +42,9 @@ def select(selection: Selection, host: Host) -> Settings:
         permissions = granted & READ_ONLY if selection.read_only else granted
         projects[alias] = project.model_copy(update={"root": root, "permissions": permissions})
     structured = selection.structured or settings.server.structured
-    server = settings.server.model_copy(update={"structured": structured})
+    server = settings.server.model_copy(
+        update={"structured": structured, "watch": settings.server.watch and not selection.is_brief}
+    )
     return settings.model_copy(update={"projects": projects, "server": server})
 
 

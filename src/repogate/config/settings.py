@@ -46,6 +46,7 @@ class Table(BaseModel):
 
 class ServerSettings(Table):
     structured: bool = False
+    watch: bool = True
     reply_chars: int = Field(20_000, ge=1000)
 
 

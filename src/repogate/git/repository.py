@@ -128,7 +128,9 @@ class Repository:
             folders, level = set[str](), set(paths)
             while level := {path.rpartition("/")[0] for path in level} - folders:
                 folders |= level
-            self._tracked = current, Tracked(paths, frozenset(folders))
+            # While it is the same object, what was worked out from it is known at a glance to hold.
+            old = self._tracked[1]
+            self._tracked = current, old if paths == old.paths else Tracked(paths, frozenset(folders))
         return self._tracked[1]
 
     def outer_ignores(self) -> list[tuple[str, bytes]]:

@@ -1,6 +1,7 @@
 """The files on disk, as git would show them: tracked ones, and untracked ones that it does not ignore."""
 
 import stat
+from bisect import bisect_left
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -13,6 +14,7 @@ from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import is_within, join, lineage, split
 from repogate.workspace.root import Trail, Workspace, explain
 from repogate.workspace.text import Content
+from repogate.workspace.watch import FolderCache
 
 
 class Worktree(Snapshot):
@@ -23,6 +25,11 @@ class Worktree(Snapshot):
         self._git = git
         self._trusted = trusted_git_dirs
         self._finders: dict[str, RepositoryFinder] = {}
+        self._listings = FolderCache[tuple[Ignores, Listing]](
+            workspace.watcher, lambda path: path.endswith(".gitignore")
+        )
+        self._nested: dict[str, Ignores] = {}  # The rules of each nested repository, as last used.
+        self._had_trouble = False
         workspace.expects_hard_links = self._expects_hard_links
 
     def finder(self, folder: str = "") -> RepositoryFinder:
@@ -60,18 +67,36 @@ class Worktree(Snapshot):
         return self.workspace.read_each(paths)
 
     def listing(self, folder: str = "", *, include_ignored: bool = False) -> Listing:
-        ignores = None if include_ignored else self._ignores_above(folder)
+        ignores = None if include_ignored else self.ignores_above(folder)
         # To name an ignored folder is to ask for it.
         if ignores and folder and ignores.entering(folder).in_ignored_folder:
             ignores = None
         try:
             with Trail(self.workspace) as trail:
-                return self._walk(trail, folder, ignores)
+                return self._current(trail, folder, ignores) if ignores else self._walk(trail, folder, None)
         except OSError as error:
             raise explain(error, folder) from None
 
+    def _current(self, trail: Trail, folder: str, ignores: Ignores) -> Listing:
+        """Walks only the folders in which something has changed."""
+        checkpoint()
+        with self._listings.lock:
+            self._listings.refresh()
+            for nested, rules in list(self._nested.items()):
+                if self._repository_ignores(nested) != rules:
+                    self._listings.forget(nested)
+                    del self._nested[nested]
+            for above in ["", *lineage(split(folder)[0])] if folder else []:
+                self.workspace.watcher.watch(above, trail.enter(above))  # They could be renamed.
+            try:
+                return self._walk(trail, folder, ignores)
+            finally:
+                if self._had_trouble:  # Such as a lack of descriptors, which no event will say is over.
+                    self._listings.found.clear()
+                self._had_trouble = False
+
     def is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
-        return self._ignores_above(path).hides(path, is_folder=is_folder)
+        return self.ignores_above(path).hides(path, is_folder=is_folder)
 
     def hooks_and_config(self) -> list[str]:
         """What git runs or obeys, for the project's repository and each one nested in it."""
@@ -99,18 +124,26 @@ class Worktree(Snapshot):
     def _holds(self, folder: str, name: str) -> bool:
         return self.workspace.status(join(folder, name)) is not None
 
-    def _ignores_above(self, path: str) -> Ignores:
+    def ignores_above(self, path: str) -> Ignores:
         """The rules that judge this entry: those of the folder that holds it."""
         ignores = self._repository_ignores("")
         for folder in ["", *lineage(split(path)[0])] if path else []:
-            ignores = self._ignores_within(folder, ignores, self._holds(folder, ".git"), True)
+            ignores = self.ignores_within(folder, ignores)
         return ignores
 
-    def _ignores_within(self, folder: str, outer: Ignores, has_git: bool, has_ignore_file: bool) -> Ignores:
+    def ignores_within(
+        self, folder: str, outer: Ignores, own_rules: bytes | None = None, *, may_be_repository: bool = True
+    ) -> Ignores:
+        """`own_rules` stand in for the folder's ignore file."""
         ignores = outer.entering(folder) if folder else outer
-        if folder and has_git and not outer.hides(folder, is_folder=True):
+        if (
+            folder
+            and may_be_repository
+            and self._holds(folder, ".git")
+            and not outer.hides(folder, is_folder=True)
+        ):
             ignores = self._repository_ignores(folder)
-        text = self.workspace.read_rules(join(folder, ".gitignore")) if has_ignore_file else b""
+        text = self.workspace.read_rules(join(folder, ".gitignore")) if own_rules is None else own_rules
         return ignores.with_file(folder, text) if text else ignores
 
     def _repository_ignores(self, folder: str) -> Ignores:
@@ -122,25 +155,36 @@ class Worktree(Snapshot):
             return Ignores.at_top(folder, None, b"")
 
     def _walk(self, trail: Trail, folder: str, outer: Ignores | None) -> Listing:
+        if outer and (known := self._listings.found.get(folder)) and known[0] == outer:
+            return known[1]
         checkpoint()
+        if outer:
+            self.workspace.watcher.watch(folder, trail.enter(folder))
         entries = trail.entries(folder)
         has_git = ".git" in entries.folders or ".git" in entries.files
-        ignores = outer and self._ignores_within(folder, outer, has_git, ".gitignore" in entries.files)
+        if outer and folder and has_git:
+            self._nested[folder] = self._repository_ignores(folder)
+        own_rules = None if ".gitignore" in entries.files else b""
+        ignores = outer and self.ignores_within(folder, outer, own_rules, may_be_repository=has_git)
         names = [name for name in (*entries.files, *entries.links, *entries.special) if name != ".git"]
         hidden = ignores.hidden_among(folder, names) if ignores else set()
         denied = self.policy.denied_among(folder, names)
         prefix, unseen = join(folder, ""), hidden | denied
         unlisted = unseen.union(entries.special)
         listing = Listing(
-            paths=[prefix + name for name in names if name not in unlisted],
             links=[prefix + name for name in entries.links if name not in unseen],
             denied=[prefix + name for name in sorted(denied - hidden)],
             ignored=[prefix + name for name in sorted(hidden - denied)],
             skipped=[prefix + name for name in entries.special if name not in unseen],
         )
-        for name in sorted(set(entries.folders) - {".git"}):
-            self._descend(trail, prefix + name, ignores, listing)
-        listing.paths.sort()
+        files, done = sorted(prefix + name for name in names if name not in unlisted), 0
+        for name in sorted(name + "/" for name in entries.folders if name != ".git"):
+            start, done = done, bisect_left(files, prefix + name)
+            listing.paths += files[start:done]
+            self._descend(trail, prefix + name[:-1], ignores, listing)
+        listing.paths += files[done:]
+        if outer:
+            self._listings.put(folder, (outer, listing))
         return listing
 
     def _descend(self, trail: Trail, folder: str, ignores: Ignores | None, listing: Listing) -> None:
@@ -160,5 +204,6 @@ class Worktree(Snapshot):
                 (listing.skipped if folder in self.workspace.refused_mounts() else listing.denied).append(
                     folder
                 )
-            except OSError:
+            except OSError as error:
+                self._had_trouble |= not isinstance(error, PermissionError)
                 listing.skipped.append(folder)

@@ -35,7 +35,9 @@ class Project:
         root = settings.root
         private = (path.resolve() for path in (*site.host.private, site.git.scratch))
         hidden = [os.path.relpath(path, root) for path in private if path.is_relative_to(root)]
-        self.workspace = Workspace(settings, Policy(settings.deny, settings.allow, hidden))
+        self.workspace = Workspace(
+            settings, Policy(settings.deny, settings.allow, hidden), watch=site.settings.server.watch
+        )
         self.worktree = Worktree(self.workspace, site.git, settings.trusted_git_dirs)
         self.engine = Engine(self.worktree, site.journal, site.settings.limits, settings.unprotect)
         self.may_need_recovery = Permission.WRITE in settings.permissions

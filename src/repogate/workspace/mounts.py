@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 _TABLE = "/proc/self/mountinfo"
+_LOCAL = re.compile(rb"ext\d|xfs|btrfs|zfs|tmpfs|overlay|f2fs|bcachefs|ecryptfs|vfat|exfat|ntfs3")
 
 
 class Mounts:
@@ -16,6 +17,7 @@ class Mounts:
         self._changes = select.poll()
         self._table = os.open(_TABLE, os.O_RDONLY) if os.path.exists(_TABLE) else None
         self._points: frozenset[str] = frozenset()
+        self.is_local = False  # Whether every write to the root passes through this kernel.
         if self._table is not None:
             self._changes.register(self._table, select.POLLPRI)
             self._read()
@@ -31,8 +33,14 @@ class Mounts:
             os.close(self._table)
 
     def _read(self) -> None:
-        escaped = (line.split(b" ")[4] for line in Path(_TABLE).read_bytes().splitlines())
-        points = (
-            os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), e)) for e in escaped
-        )
-        self._points = frozenset(p.removeprefix(self._prefix) for p in points if p.startswith(self._prefix))
+        kinds = {
+            _unescaped(line.split(b" ")[4]): line.partition(b" - ")[2].split(b" ")[0]
+            for line in Path(_TABLE).read_bytes().splitlines()
+        }
+        self._points = frozenset(p.removeprefix(self._prefix) for p in kinds if p.startswith(self._prefix))
+        holder = max((p for p in kinds if self._prefix.startswith(p.rstrip("/") + "/")), key=len, default="")
+        self.is_local = bool(_LOCAL.fullmatch(kinds.get(holder, b"")))
+
+
+def _unescaped(point: bytes) -> str:
+    return os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), point))

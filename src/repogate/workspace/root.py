@@ -19,6 +19,7 @@ from repogate.workspace.mounts import Mounts
 from repogate.workspace.paths import follow, is_within, join, show, split
 from repogate.workspace.policy import Policy, denial, is_git_folder
 from repogate.workspace.text import BLOCK_BYTES, Content
+from repogate.workspace.watch import Watcher
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _OPEN_FOLDER = _OPEN_FILE | os.O_DIRECTORY
@@ -55,16 +56,20 @@ def _mounted(path: str) -> Refusal:
 
 
 class Workspace:
-    def __init__(self, settings: ProjectSettings, policy: Policy) -> None:
+    def __init__(self, settings: ProjectSettings, policy: Policy, *, watch: bool) -> None:
         self.root = settings.root
         self.policy = policy
         self.encoding = settings.encoding
         self.mounts = Mounts(self.root)
+        # A write through a hard link elsewhere, or to a mounted share, raises no event here.
+        can_see_all = watch and not (settings.hard_links or settings.nested_mounts)
+        self.watcher = Watcher(str(self.root), self.mounts, can_see_all=can_see_all)
         self._settings = settings
         # Which folders are full of hard links depends on what git ignores, which a higher layer knows.
         self.expects_hard_links: Callable[[str], bool] = lambda _path: False
 
     def close(self) -> None:
+        self.watcher.close()
         self.mounts.close()
 
     @contextmanager
@@ -110,12 +115,15 @@ class Workspace:
             raise Refusal(Code.INVALID_ARGUMENT, f"{show(path) or 'The root'} is a folder. Use list_files.")
         if not stat.S_ISREG(status.st_mode):
             raise _not_a_file(path)
-        if status.st_nlink > 1 and not self._settings.hard_links and not self.expects_hard_links(path):
+        if status.st_nlink > 1 and not self.allows_hard_links(path):
             raise Refusal(
                 Code.PATH_DENIED,
                 f"{show(path)} has several hard links, so it may be a file from outside the project. "
                 "The operator can allow those with hard_links = true.",
             )
+
+    def allows_hard_links(self, path: str) -> bool:
+        return self._settings.hard_links or self.expects_hard_links(path)
 
     def refused_mounts(self) -> frozenset[str]:
         return frozenset() if self._settings.nested_mounts else self.mounts.current()
