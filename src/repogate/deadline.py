@@ -24,6 +24,9 @@ class Deadline:
     def cancel(self) -> None:
         self.cancelled = True
 
+    def is_over(self) -> bool:
+        return self.cancelled or time.monotonic() > self.expires
+
     def __enter__(self) -> None:
         self._token = _current.set(self)
 
@@ -36,5 +39,10 @@ _current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 def checkpoint() -> None:
     deadline = _current.get()
-    if deadline and (deadline.cancelled or time.monotonic() > deadline.expires):
+    if deadline and deadline.is_over():
         raise Stopped
+
+
+def seconds_left() -> float:
+    deadline = _current.get()
+    return deadline.expires - time.monotonic() if deadline else math.inf

@@ -46,5 +46,13 @@ def is_held(folder: Path) -> bool:
 
 
 def remove_tree(folder: Path) -> None:
-    with suppress(OSError):
-        shutil.rmtree(folder)
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if os.path.lexists(folder):  # An overlay, or a command, has left a folder closed to its owner.
+        with suppress(OSError, RecursionError):
+            folder.chmod(0o700)
+            for parent, names, _ in os.walk(folder):
+                for path in (Path(parent, name) for name in names):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+            shutil.rmtree(folder)

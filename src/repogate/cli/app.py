@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from repogate.cli import audit, changes, serve
+from repogate.cli import audit, changes, jobs, serve
 from repogate.cli.terminal import say
 from repogate.errors import Refusal, SetupError
 
@@ -18,6 +18,7 @@ app.command()(serve.serve)
 app.command()(serve.call)
 app.command()(changes.changes)
 app.command()(changes.undo)
+app.command()(jobs.jobs)
 app.add_typer(audit.app, name="audit")
 
 

@@ -50,7 +50,9 @@ def call(
     with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
         gate.site.recover()
         reply = gate.call(LOCAL, tool, _by_name(arguments or []))
-    say(json.dumps(reply.structured, indent=2) if as_json and not reply.is_error else reply.text)
+        say(json.dumps(reply.structured, indent=2) if as_json and not reply.is_error else reply.text)
+        if tool == "run_command" and gate.site.runner.is_busy:
+            gate.site.runner.join()  # A job ends with its process.
     raise typer.Exit(int(reply.is_error))
 
 

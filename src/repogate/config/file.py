@@ -8,7 +8,8 @@ import chardet
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from repogate.config.settings import Settings, Table
+from repogate.config.settings import Settings
+from repogate.config.table import Table
 from repogate.errors import SetupError, did_you_mean
 
 _ADVICE = {

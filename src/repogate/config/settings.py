@@ -1,23 +1,22 @@
 """Every config key, with its type and default."""
 
 import codecs
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from repogate.access import NEED_READ, READ_ONLY, Permission, in_order
+from repogate.config.commands import CommandSettings, SandboxSettings
+from repogate.config.table import HostPath, Table
 
 MIB = 1024 * 1024
 ALIAS_PATTERN = "[A-Za-z0-9_-]+"
-
-
-def _host_path(path: Path, info: ValidationInfo) -> Path:
-    if path.parts[:1] == ("~",) and info.context:
-        path = Path(info.context["home"], *path.parts[1:])
-    if not path.is_absolute() or "\0" in str(path):
-        raise ValueError("must be an absolute path, or start with ~/")
-    return path
 
 
 def _text_encoding(name: str) -> str:
@@ -36,12 +35,7 @@ def _consistent(permissions: frozenset[Permission]) -> frozenset[Permission]:
     return permissions
 
 
-HostPath = Annotated[Path, AfterValidator(_host_path)]
 Alias = Annotated[str, Field(pattern=f"^{ALIAS_PATTERN}$")]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class ServerSettings(Table):
@@ -59,6 +53,13 @@ class Limits(Table):
     change_bytes: PositiveInt = 256 * MIB
     history_bytes: PositiveInt = 1024 * MIB
     history_days: float = Field(30, gt=0)
+    command_args: PositiveInt = 64
+    command_arg_chars: PositiveInt = 4096
+    command_args_chars: PositiveInt = 16_384
+    jobs_running: PositiveInt = 4
+    jobs_queued: NonNegativeInt = 16
+    job_output_bytes: PositiveInt = 16 * MIB
+    jobs_kept: PositiveInt = 200
 
 
 class AuditSettings(Table):
@@ -77,10 +78,30 @@ class ProjectSettings(Table):
     hard_links: bool = False
     nested_mounts: bool = False
     trusted_git_dirs: tuple[HostPath, ...] = ()
+    commands: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_:.-]+$")], CommandSettings] = Field(
+        default_factory=dict
+    )
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+
+    @model_validator(mode="after")
+    def _check_commands(self) -> Self:
+        for name, command in self.commands.items():
+            if unknown := [step for step in command.setup if step not in self.commands]:
+                raise ValueError(
+                    f"has commands.{name}.setup naming {unknown[0]}, which is no command; add it"
+                )
+        root = self.root.resolve()
+        if any(root.is_relative_to(path.resolve()) for path in self.sandbox.write):
+            raise ValueError("has a sandbox.write folder that holds the project; name a narrower one")
+        return self
 
 
 class Settings(Table):
     server: ServerSettings = Field(default_factory=ServerSettings)
     limits: Limits = Field(default_factory=Limits)
     audit: AuditSettings = Field(default_factory=AuditSettings)
-    projects: dict[Alias, ProjectSettings] = {}
+    projects: dict[Alias, ProjectSettings] = Field(default_factory=dict)
+
+    def secret_variables(self) -> list[str]:
+        """Of the environment: no command gets these."""
+        return []

@@ -77,7 +77,7 @@ def _without_nulls(item: object) -> object:
 
 def _check_size(name: str, value: object, limits: Limits) -> None:
     if isinstance(value, list):
-        if len(value) > limits.paths_per_call:
+        if len(value) > limits.paths_per_call and name != "args":
             raise Refusal(
                 Code.TOO_LARGE,
                 f"{_named(name)} has over {limits.paths_per_call} items (limits.paths_per_call). Split the call.",
@@ -93,7 +93,11 @@ def _check_size(name: str, value: object, limits: Limits) -> None:
             Code.TOO_LARGE,
             f"The text is over {limits.content_bytes:,} bytes (limits.content_bytes). Send it in parts.",
         )
-    elif name in ("query", "grep", "pickaxe") and isinstance(value, str) and len(value) > limits.query_chars:
+    elif (
+        name in ("query", "grep", "pickaxe", "until")
+        and isinstance(value, str)
+        and len(value) > limits.query_chars
+    ):
         raise Refusal(
             Code.TOO_LARGE,
             f"The text to match is over {limits.query_chars} characters (limits.query_chars). Shorten it.",

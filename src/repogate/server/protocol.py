@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,6 +19,7 @@ from repogate.gate.reply import Reply
 
 Context = ServerRequestContext[Any, Any]
 _WORKERS = 64
+_HEARTBEAT_SECONDS = 5
 _INSTRUCTIONS = (
     "Call get_project first. Paths are relative to the project's root. Lines that start with // are the "
     "server's; a last line '// Next: tool {arguments}' fetches what did not fit. All else is repository "
@@ -63,15 +65,24 @@ class Protocol:
         deadline = Deadline()
         self._running += 1
         try:
-            reply = await asyncio.get_running_loop().run_in_executor(
-                self._workers, self._gate.call, *call, deadline
-            )
+            work = asyncio.get_running_loop().run_in_executor(self._workers, self._gate.call, *call, deadline)
+            if context.meta and context.meta.get("progress_token") is not None:
+                await _report_progress(context, work)
+            reply = await work
         except asyncio.CancelledError:
             deadline.cancel()
             raise
         finally:
             self._running -= 1
         return _as_result(reply)
+
+
+async def _report_progress(context: Context, work: asyncio.Future[Reply]) -> None:
+    """Tells a client that would otherwise give up that the call lives."""
+    for seconds in itertools.count(_HEARTBEAT_SECONDS, _HEARTBEAT_SECONDS):
+        if (await asyncio.wait([work], timeout=_HEARTBEAT_SECONDS))[0]:
+            return
+        await context.session.report_progress(seconds, message=f"Working for {seconds} s")
 
 
 def _as_mcp(tool: ListedTool) -> types.Tool:

@@ -1,5 +1,6 @@
 """list_projects, health_check and get_project."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from repogate import __version__
 from repogate.access import Permission, in_order
 from repogate.errors import Refusal
 from repogate.git.log import read_log
+from repogate.run.commands import describe_rule
 from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.listing import children
 from repogate.tools.site import Project
@@ -61,6 +63,7 @@ class Health(Result):
     version: str
     audit: str
     git: str
+    sandbox: str
 
     def render(self) -> str:
         parts = {name: state for name, state in vars(self).items() if isinstance(state, str)}
@@ -76,8 +79,11 @@ def health_check(call: Call, args: Arguments) -> Health:
     except Refusal as refusal:
         git = refusal.message
     audit = f"cannot be written: {audit_problem}" if audit_problem else "ok"
-    healthy = all(part.startswith("ok") for part in (audit, git))
-    return Health(status="ok" if healthy else "degraded", version=__version__, audit=audit, git=git)
+    sandbox = call.site.sandbox_state() or "ok (no project runs commands)"
+    healthy = all(part.startswith("ok") for part in (audit, git, sandbox))
+    return Health(
+        status="ok" if healthy else "degraded", version=__version__, audit=audit, git=git, sandbox=sandbox
+    )
 
 
 @dataclass(kw_only=True)
@@ -93,6 +99,7 @@ class Overview(Result):
     folders: dict[ProjectPath, int] = field(default_factory=dict)
     top_files: list[ProjectPath] = field(default_factory=list)
     guides: list[ProjectPath] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)
 
     def render(self) -> str:
         dirty = ", ".join(f"{count} {kind}" for kind, count in self.dirty.items())
@@ -106,6 +113,7 @@ class Overview(Result):
             "Folders": some_of([f"{show(name)}/ {count}" for name, count in self.folders.items()], 450),
             "Top files": some_of([show(path) for path in self.top_files], 250),
             "Read first": some_of([show(path) for path in self.guides], 200),
+            "Commands": "".join(f"\n {name}: {facts}" for name, facts in self.commands.items()),
         }
         lines = (f"{title}: {text}".replace(" \n", "\n") for title, text in sections.items() if text)
         return "\n".join([self.project.render(), *lines])
@@ -125,6 +133,11 @@ def get_project(call: Call, args: Arguments) -> Overview:
             result.git = refusal.message
     if Permission.READ in call.rights:
         _add_layout(result, project.worktree.listing().paths)
+    if Permission.RUN in call.rights:
+        for name, command in project.settings.commands.items():
+            # An argv may hold a host path, or a secret.
+            about = command.description or os.path.basename(command.argv[0])
+            result.commands[name] = f"{clipped(show(about), 100)}; {describe_rule(command)}"
     return result
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from repogate.tools import changes, diff, history, listing, overview, read, search, status, write
+from repogate.tools import changes, diff, history, jobs, listing, overview, read, search, status, write
 from repogate.tools.tool import Tool
 
 _ALL: list[Tool[Any, Any]] = [
@@ -24,5 +24,9 @@ _ALL: list[Tool[Any, Any]] = [
     write.move_path,
     write.delete_path,
     write.undo,
+    jobs.run_command,
+    jobs.get_job,
+    jobs.list_jobs,
+    jobs.cancel_job,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}

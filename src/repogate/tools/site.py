@@ -13,8 +13,10 @@ from repogate.edit.engine import Engine
 from repogate.edit.journal import Journal
 from repogate.errors import Refusal
 from repogate.git.repository import Git, Repository
+from repogate.run.runner import Runner
 from repogate.scratch import Scratch
 from repogate.snapshot.commit import Commit, commit_snapshot
+from repogate.snapshot.survey import Surveyor
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.globs import Globs
 from repogate.workspace.policy import Policy
@@ -40,6 +42,7 @@ class Project:
         )
         self.worktree = Worktree(self.workspace, site.git, settings.trusted_git_dirs)
         self.engine = Engine(self.worktree, site.journal, site.settings.limits, settings.unprotect)
+        self.surveyor = Surveyor(self.worktree)
         self.may_need_recovery = Permission.WRITE in settings.permissions
 
     def repository(self) -> Repository:
@@ -65,6 +68,7 @@ class Site:
         self.host = host
         self.audit = audit
         self.journal = Journal(host.state)
+        self.runner = Runner(host)
         self._lock = threading.RLock()
         self._projects: dict[str, Project] = {}
         self._scratch: Scratch | None = None
@@ -78,6 +82,18 @@ class Site:
                 roots = [project.root for project in self.settings.projects.values()]
                 self._git = Git(self.host, self._scratch.path, roots)
             return self._git
+
+    def sandbox_state(self) -> str | None:
+        """None if no project runs commands. Starts with "ok" unless they cannot run."""
+        projects = self.settings.projects.values()
+        runners = [project for project in projects if Permission.RUN in project.permissions]
+        if not any(project.sandbox.enabled for project in runners):
+            return "ok (switched off)" if runners else None
+        try:
+            sandbox = self.runner.sandbox([project.root for project in projects])
+        except Refusal as refusal:
+            return refusal.message
+        return "ok (copies only)" if sandbox.overlays == "none" else "ok"
 
     def rights(self, caller: Caller) -> dict[str, frozenset[Permission]]:
         """The projects that the caller may know of, and what it may do in each."""
@@ -105,6 +121,7 @@ class Site:
                 self.project(alias)
 
     def close(self) -> None:
+        self.runner.close()
         with self._lock:
             while self._projects:
                 self._projects.popitem()[1].close()

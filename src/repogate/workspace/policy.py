@@ -83,6 +83,12 @@ class Policy:
             or (self._allow is not None and not self._allow.selects(path))
         )
 
+    def is_ours(self, path: str) -> bool:
+        """Git's or repogate's own, which not even `sandbox.expose` shows."""
+        return ".git" in fold(path).split("/") or any(
+            is_within(fold(path), hidden) for hidden in self._hidden
+        )
+
     def denied_among(self, folder: str, names: Sequence[str]) -> set[str]:
         """`denies` for the files of one folder, most of which hold nothing that looks like a secret."""
         is_plain = not (self._deny or self._allow or self._hidden or any(self._folder(fold(folder))))

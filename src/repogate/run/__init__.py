@@ -1,0 +1,1 @@
+"""Runs the operator's commands: views, the sandbox, jobs and their output."""

@@ -1,0 +1,290 @@
+"""One job from its view to its result, on a thread of its own."""
+
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from repogate.config.commands import CommandSettings
+from repogate.config.host import Host
+from repogate.config.settings import ProjectSettings, Settings
+from repogate.deadline import Deadline, checkpoint
+from repogate.edit.engine import Engine
+from repogate.edit.journal import Origin
+from repogate.edit.plan import Role
+from repogate.edit.preview import preview
+from repogate.errors import Code, Refusal
+from repogate.git.stub import add_history
+from repogate.process.stream import Streaming
+from repogate.run.commands import command_line, environment
+from repogate.run.harvest import Harvest
+from repogate.run.hints import MISSING_TOOLCHAIN, hints
+from repogate.run.mounts import Mount, surroundings
+from repogate.run.output import Cleaner, Output, OutputWriter
+from repogate.run.sandbox import Confined, Launch, Sandbox
+from repogate.run.store import Job, State
+from repogate.run.views import View, Viewer
+from repogate.scratch import remove_tree
+from repogate.snapshot.commit import Commit
+from repogate.snapshot.survey import Survey, Surveyor
+from repogate.snapshot.worktree import Worktree
+from repogate.workspace.paths import is_within, show
+
+_TICK_SECONDS = 0.05
+_MOST_FILES_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a job needs. It lives in memory only."""
+
+    settings: Settings
+    project: ProjectSettings
+    worktree: Worktree
+    surveyor: Surveyor
+    engine: Engine
+    name: str
+    arguments: Sequence[str]
+    cwd: str
+    commit: Commit | None
+    timeout_seconds: float
+    may_write: Callable[[], bool]  # Asked at the end: the permission may have gone by then.
+
+    @property
+    def command(self) -> CommandSettings:
+        return self.project.commands[self.name]
+
+    def trusts(self, command: CommandSettings) -> bool:
+        """A ref may be a stranger's branch."""
+        return self.commit is None or command.trust_refs
+
+
+class Ended(BaseException):
+    def __init__(self, state: State, note: str = "") -> None:
+        self.state = state
+        self.note = note
+
+
+class Execution:
+    def __init__(
+        self, job: Job, order: Order, host: Host, output: Path, later: ExitStack, released: Callable[[], None]
+    ) -> None:
+        self._job = job
+        self._order = order
+        self._host = host
+        self._root = order.project.root
+        self._folder = output
+        self._output = OutputWriter(
+            output, order.settings.limits.job_output_bytes, Cleaner(self._root, host.home)
+        )
+        self._later = later
+        self._released = released
+        self._check_view: Callable[[], None] = lambda: None
+
+    def run_unconfined(self) -> None:
+        launch = self._launch(self._order.command, is_last=True)
+        try:
+            child = Streaming(launch.argv, launch.env, launch.cwd)
+        except OSError as error:
+            raise _not_started(self._order.command, f"({error.strerror}). Tell the operator.") from None
+        self._job.exit_code = self._follow(child)
+        self._release()
+
+    def run_confined(self, sandbox: Sandbox, scratch: Path, *, overlays: bool) -> None:
+        order = self._order
+        feed, survey = order.worktree.workspace.watcher.subscribe(), order.surveyor.survey()
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        self._later.callback(remove_tree, folder)
+        view = self._view(survey, folder, overlays)
+        self._job.notes += view.notes
+        if view.ours != view.written:  # An overlay: the real tree shows through.
+            self._check_view = lambda: self._refuse_new_secrets(survey, feed.take().moved)
+        names = [*(order.command.setup if order.commit else ()), order.name]
+        for number, name in enumerate(names, 1):
+            command = order.project.commands[name]
+            with ExitStack() as mounted:
+                self._run_step(sandbox, view, folder, command, mounted, is_last=number == len(names))
+                if self._job.exit_code or number == len(names):
+                    self._later.push(mounted.pop_all())
+            if self._job.exit_code:
+                self._job.notes += [f"It was the setup command {name} that failed."] * (number < len(names))
+                self._job.notes += hints(
+                    self._tail(), name, command, survey.denied_files, is_trusted=order.trusts(command)
+                )
+                break
+        if not order.commit:
+            self._apply(view, survey)
+
+    def _view(self, survey: Survey, folder: Path, overlays: bool) -> View:
+        order = self._order
+        viewer = Viewer(
+            order.worktree,
+            survey,
+            folder,
+            order.project.sandbox.expose if order.trusts(order.command) else (),
+        )
+        overlays = overlays and not order.worktree.workspace.mounts.current()
+        if order.commit:
+            view = viewer.commit(order.commit, overlays=overlays)
+        elif overlays and not survey.has_strangers and not folder.is_relative_to(self._root):
+            view = viewer.overlay()
+        else:
+            view = viewer.copy(overlays=overlays)
+        if order.command.history and (repository := order.worktree.finder().find()):
+            shared = add_history(view.ours / ".git", repository, order.commit.ref if order.commit else None)
+            view.mounts += [
+                Mount("--ro-bind", self._root / ".git" / name, real) for name, real in shared.items()
+            ]
+        return view
+
+    def _run_step(
+        self,
+        sandbox: Sandbox,
+        view: View,
+        folder: Path,
+        command: CommandSettings,
+        mounted: ExitStack,
+        *,
+        is_last: bool,
+    ) -> None:
+        order, settings = self._order, self._order.project.sandbox
+        lasting = self._host.cache / "commands" / hashlib.sha256(os.fsencode(self._root)).hexdigest()[:16]
+        cache = folder / "cache" if order.commit else lasting
+        cache.mkdir(0o700, parents=True, exist_ok=True)
+        launch, write = (
+            self._launch(command, is_last=is_last),
+            settings.write if order.trusts(command) else (),
+        )
+        around = surroundings(self._host, self._root, settings.read, write, cache, network=launch.network)
+        child = Confined(sandbox, launch, [*around, *view.mounts], mounted)
+        self._job.exit_code = self._follow(child)
+        if not child.has_run:
+            self._job.exit_code = None
+            raise _start_failure(command, self._output.withdraw())
+        self._release()
+
+    def _launch(self, command: CommandSettings, *, is_last: bool) -> Launch:
+        order, is_trusted = self._order, self._order.trusts(command)
+        return Launch(
+            command_line(command, self._root, order.arguments if is_last else ()),
+            environment(command, self._host, order.settings, is_trusted=is_trusted),
+            self._root / order.cwd if is_last else self._root,
+            command.network and is_trusted,
+        )
+
+    def _follow(self, child: Streaming) -> int:
+        next_release, is_stopped = time.monotonic() + _TICK_SECONDS, True
+        try:
+            while (exit_code := child.exit_code()) is None:
+                for piece in child.read(_TICK_SECONDS):
+                    self._output.take(*piece)
+                checkpoint()
+                if self._output.is_full or (self._output.has_news and time.monotonic() > next_release):
+                    began = time.monotonic()
+                    self._release()
+                    # Without inotify each check walks the tree, and must not take the command's time.
+                    next_release = time.monotonic() + max(_TICK_SECONDS, 5 * (time.monotonic() - began))
+            is_stopped = False
+            return exit_code
+        finally:
+            for piece in child.end():
+                self._output.take(*piece)
+            self._output.end_lines()
+            if is_stopped:
+                with Deadline():
+                    self._release()
+
+    def _release(self) -> None:
+        self._check_view()
+        self._output.release()
+        self._released()
+
+    def _refuse_new_secrets(self, start: Survey, moved: set[str]) -> None:
+        worktree, now = self._order.worktree, self._order.surveyor.survey()
+        if now is start and not moved:
+            return
+        masked = {*start.denied_files, *start.denied_folders}
+        # One that came and went shows only in the events.
+        fleeting = (
+            path for path in moved if not now.at(path) and not start.at(path) and worktree.policy.denies(path)
+        )
+        for path in (*now.denied_files, *now.denied_folders, *fleeting):
+            is_covered = path in masked or any(
+                is_within(path, each) for each in (*start.dependencies, *start.denied_folders)
+            )
+            if not is_covered:
+                note = "A denied file appeared in the project during the run, so the job was ended and its "
+                ended = Ended(
+                    State.INTERRUPTED, note + "latest output and its changes were dropped. Run it again."
+                )
+                self._check_view = lambda: _throw(ended)  # noqa: B023
+                raise ended
+
+    def _tail(self) -> str:
+        output = Output(self._folder)
+        return (
+            b"".join(block for _, block in output.blocks(output.size - 20_000, output.size))
+            .decode("utf-8", "replace")
+            .replace("\x01", "")
+        )
+
+    def _apply(self, view: View, survey: Survey) -> None:
+        order, job = self._order, self._job
+        if not os.listdir(view.written):
+            return
+        try:
+            with Deadline(), order.engine.drafting() as draft:
+                harvest = Harvest(draft, view, survey, installs=order.command.installs)
+                steps = harvest.steps()
+                if steps and order.may_write():
+                    diffs = [
+                        diff.heading()
+                        for diff in islice(preview(steps, order.project.encoding, 0), _MOST_FILES_LISTED + 1)
+                    ]
+                    job.change_id = order.engine.commit(
+                        draft, steps, Origin(job.caller, f"run_command {order.name}")
+                    )
+                    job.changes = "\n".join(
+                        diffs[:_MOST_FILES_LISTED] + ["…"] * (len(diffs) > _MOST_FILES_LISTED)
+                    )
+                elif any(step.role is Role.SOURCE for step in steps):
+                    job.notes.append('What it changed was dropped: that needs the "write" permission.')
+        except Refusal as refusal:
+            job.notes.append(f"What it changed was dropped: {refusal.message}")
+            return
+        for reason, paths in harvest.left_out.items():
+            names = list(dict.fromkeys(map(show, paths)))
+            more = f" and {len(names) - 5} more" * (len(names) > 5)
+            job.notes.append(f"Left out ({reason}): {', '.join(names[:5])[:300]}{more}")
+
+
+class OverlayFailed(Exception):
+    """The project's file system cannot lie under an overlay."""
+
+
+def _throw(error: BaseException) -> None:
+    raise error
+
+
+def _start_failure(command: CommandSettings, said: bytes) -> Exception:
+    if b"execvp" in said:
+        return _not_started(
+            command,
+            f"in the sandbox: it, or its interpreter, is missing or not executable. {MISSING_TOOLCHAIN}",
+        )
+    if b"overlay" in said:
+        return OverlayFailed()
+    return Refusal(
+        Code.SANDBOX_UNAVAILABLE,
+        "The sandbox did not start for this project. The operator can check sandbox.read and sandbox.write, and "
+        "must run repogate as the project's owner.",
+    )
+
+
+def _not_started(command: CommandSettings, why: str) -> Refusal:
+    return Refusal(Code.COMMAND_FAILED, f"{show(os.path.basename(command.argv[0]))} cannot be started {why}")

@@ -1,0 +1,90 @@
+"""The file system that a command sees, built up from an empty root."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from repogate.config.host import Host
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu")
+_FROM_ETC = (
+    "passwd group hosts nsswitch.conf localtime os-release alternatives ld.so.cache protocols services mime.types "
+    "ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust ca-certificates java* fonts"
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    kind: Literal["--ro-bind", "--bind", "--symlink", "--tmpfs", "--dev", "--proc", "--overlay"]
+    place: Path
+    source: Path | None = None  # For an overlay, the folder that takes the writes.
+    layers: tuple[Path, ...] = ()  # Lowest first.
+
+
+@cache
+def _system() -> list[Mount]:
+    mounts = [Mount("--tmpfs", Path("/tmp")), Mount("--dev", Path("/dev")), Mount("--proc", Path("/proc"))]
+    for path in filter(Path.exists, map(Path, _SYSTEM)):
+        mounts.append(
+            Mount("--symlink", path, path.readlink()) if path.is_symlink() else Mount("--ro-bind", path, path)
+        )
+    from_etc = (Path(path) for pattern in _FROM_ETC.split() for path in glob.glob(f"/etc/{pattern}"))
+    return mounts + [Mount("--ro-bind", path, path) for path in from_etc if path.exists()]
+
+
+def surroundings(
+    host: Host, root: Path, read: Sequence[Path], write: Sequence[Path], home_cache: Path, *, network: bool
+) -> list[Mount]:
+    """All but the project itself."""
+    home, resolver = host.home.resolve(), Path("/etc/resolv.conf")
+    mounts = [*_system(), Mount("--tmpfs", home), Mount("--bind", home / ".cache", home_cache)]
+    mounts += [Mount("--ro-bind", resolver, resolver)] * (network and resolver.exists())
+    links = [(host.home, home)]
+    for path in (*read, *write):
+        real = path.resolve()
+        # Only at its real path: under a second name, a folder above the project would show it unmasked.
+        if real.exists() and not real.is_relative_to(root):
+            mounts.append(Mount("--bind" if path in write else "--ro-bind", real, real))
+            links.append((path, real))
+    shared = [mount.place for mount in mounts if mount.source == mount.place]
+    for name, real in dict(links).items():
+        if name != real and not any(name.is_relative_to(place) for place in (*shared, *_linked(mounts))):
+            mounts.append(Mount("--symlink", name, real))
+    return mounts + list(_hiding([path.resolve() for path in host.private], shared, root))
+
+
+def _linked(mounts: Sequence[Mount]) -> list[Path]:
+    return [mount.place for mount in mounts if mount.kind == "--symlink"]
+
+
+def _hiding(private: Sequence[Path], shared: Sequence[Path], root: Path) -> Iterator[Mount]:
+    for path in private:
+        if any(map(path.is_relative_to, shared)) and path.exists() and not path.is_relative_to(root):
+            if path.is_dir():
+                yield Mount("--tmpfs", path)
+            elif path.parent not in private:
+                yield Mount("--ro-bind", path, Path(os.devnull))
+
+
+def in_order(mounts: Sequence[Mount]) -> list[Mount]:
+    """Outermost first, with any link that an earlier command left on the way to a mount removed.
+
+    Bubblewrap before 0.12 would follow it.
+    """
+    ordered = sorted(mounts, key=lambda mount: len(mount.place.parts))
+    ours = [
+        mount for mount in ordered if mount.kind in ("--bind", "--overlay") and mount.source != mount.place
+    ]
+    for outer in ours:
+        depth = len(outer.place.parts)
+        for mount in ordered:
+            if outer.source and mount.place.parts[:depth] == outer.place.parts:
+                way = outer.source
+                for name in mount.place.parts[depth:]:
+                    if (way := way / name).is_symlink():
+                        way.unlink()
+    return ordered

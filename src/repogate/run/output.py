@@ -1,0 +1,148 @@
+"""A job's output: cleaned for a model, and kept on disk in bounded space.
+
+It is a series of files, each named by the offset at which it starts. When they pass the limit, those
+after the first go, so the start and the end are kept. A line from standard error starts with one marker byte.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+STDERR_MARK = b"\x01"
+_PARTS = 8
+_LONGEST_LINE = 1 << 16
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
+_OVERWRITTEN = re.compile(rb"(?m)^[^\n]*\r")
+_CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
+
+
+class Cleaner:
+    def __init__(self, root: Path, home: Path) -> None:
+        self._places = [(os.fsencode(root), b"", b"."), (os.fsencode(home), b"~/", b"~")]
+
+    def __call__(self, lines: bytes) -> bytes:
+        if b"\x1b" in lines:
+            lines = _ESCAPES.sub(b"", lines)
+        lines = lines.translate(None, _CONTROLS)
+        if b"\r" in lines:
+            lines = _OVERWRITTEN.sub(b"", re.sub(rb"(?<!\r)\r++(?=\n|\Z)", b"", lines))
+        for place, as_folder, alone in self._places:
+            if place in lines:
+                start = rb"(?:file://)?(?<![\w.-])" + re.escape(place)
+                lines = re.sub(
+                    start + rb"(?![\w.-])", alone, re.sub(start + rb"/(?=[^\s'\"])", as_folder, lines)
+                )
+        return lines if lines.isascii() else lines.decode("utf-8", "replace").encode()
+
+
+class OutputWriter:
+    """Nothing can be read until `release`, so that the caller can first see that no secret has come into view."""
+
+    def __init__(self, folder: Path, most_bytes: int, clean: Cleaner) -> None:
+        self._folder = folder
+        self._part_bytes = max(1, most_bytes // _PARTS)
+        self._clean = clean
+        self._unfinished = {False: b"", True: b""}  # By whether it is standard error.
+        self._held = bytearray()
+        self._starts = [0]
+        self._size = 0
+        self._shown_unfinished = b""
+        self.has_news = False
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._held) > 2 << 20
+
+    def take(self, is_error: bool, data: bytes) -> None:
+        lines, ending, rest = (self._unfinished[is_error] + data).rpartition(b"\n")
+        rest = rest[rest.rstrip(b"\r").rfind(b"\r") + 1 :]  # A progress bar must not grow without end.
+        if len(rest) > _LONGEST_LINE:
+            lines, ending, rest = lines + ending + rest, b"\n", b""
+        self._unfinished[is_error] = rest
+        self._held += self._marked(is_error, lines + ending)
+        self.has_news = True
+
+    def end_lines(self) -> None:
+        for is_error, rest in self._unfinished.items():
+            if rest:
+                self.take(is_error, b"\n")
+
+    def withdraw(self) -> bytes:
+        """Takes back what is not yet released."""
+        held, self._held = bytes(self._held), bytearray()
+        return held
+
+    def release(self) -> None:
+        while self._held:
+            room = self._starts[-1] + self._part_bytes - self._size
+            end = self._held.find(b"\n", max(0, room - 1)) + 1 or len(self._held)
+            with open(self._folder / str(self._starts[-1]), "ab") as part:
+                part.write(self._held[:end])
+            del self._held[:end]
+            self._size += end
+            if self._held and end >= room:
+                self._starts.append(self._size)
+                if len(self._starts) > _PARTS:
+                    (self._folder / str(self._starts.pop(1))).unlink()
+        unfinished = b"".join(
+            self._marked(kind, rest + b"\n") for kind, rest in self._unfinished.items() if rest
+        )
+        if unfinished != self._shown_unfinished:
+            (self._folder / "unfinished.new").write_bytes(unfinished)
+            (self._folder / "unfinished.new").replace(self._folder / "unfinished")
+            self._shown_unfinished = unfinished
+        self.has_news = False
+
+    def _marked(self, is_error: bool, lines: bytes) -> bytes:
+        lines = self._clean(lines)
+        return (
+            STDERR_MARK + lines[:-1].replace(b"\n", b"\n" + STDERR_MARK) + b"\n"
+            if is_error and lines
+            else lines
+        )
+
+
+class Output:
+    """What had been released when this was made."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._parts: list[tuple[int, int]] = []
+        self.unfinished = b""
+        with suppress(FileNotFoundError):
+            for start in sorted(int(name) for name in os.listdir(folder) if name.isdigit()):
+                with suppress(FileNotFoundError):
+                    self._parts.append((start, start + os.path.getsize(folder / str(start))))
+            self.unfinished = (folder / "unfinished").read_bytes()
+        self.size = self._parts[-1][1] if self._parts else 0
+
+    def blocks(self, start: int, end: int, *, backwards: bool = False) -> Iterator[tuple[int, bytes]]:
+        """Each with its offset. Where output was dropped, one does not start where the other ends."""
+        for first, last in reversed(self._parts) if backwards else self._parts:
+            if max(start, first) < min(end, last):
+                with suppress(FileNotFoundError), open(self._folder / str(first), "rb") as part:
+                    part.seek(max(start, first) - first)
+                    yield max(start, first), part.read(min(end, last) - max(start, first))
+
+    def lines(
+        self,
+        start: int,
+        end: int,
+        *,
+        backwards: bool = False,
+        may_hold: Callable[[bytes], bool] | None = None,
+    ) -> Iterator[tuple[int, bytes]]:
+        """With their marks and endings. `may_hold` rules out whole blocks."""
+        for offset, block in self.blocks(start, end, backwards=backwards):
+            if may_hold and not may_hold(block):
+                continue
+            position = len(block) if backwards else 0
+            while position != (0 if backwards else len(block)):
+                if backwards:
+                    last, position = position, block.rfind(b"\n", 0, position - 1) + 1
+                    yield offset + position, block[position:last]
+                else:
+                    first, position = position, block.find(b"\n", position) + 1 or len(block)
+                    yield offset + first, block[first:position]

@@ -1,0 +1,173 @@
+"""A job's state and as much of its output as fits a reply."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from repogate.deadline import checkpoint
+from repogate.errors import Refusal
+from repogate.run.output import STDERR_MARK, Output
+from repogate.run.store import Job, State
+from repogate.search.matcher import Matcher
+from repogate.tools.tool import Call, NextCall, Result, clipped
+
+Stream = Literal["both", "stdout", "stderr"]
+_ROOM_IF_PASSED = 2500
+_LIKE_OURS = re.compile(r"(?m)^(?=//)")
+
+
+def outcome(job: Job) -> str:
+    if job.error:
+        return "did not start"
+    if job.state is State.FINISHED:
+        return f"failed (exit {job.exit_code})" if job.exit_code else "passed"
+    return job.state.replace("_", " ")
+
+
+def headline(job: Job) -> str:
+    at = f" at {job.ref}" if job.ref else ""
+    took = "" if job.seconds is None else f", {job.seconds:.1f} s"
+    return f"{job.id}: {job.command}{at} {outcome(job)}{took}"
+
+
+@dataclass(kw_only=True)
+class JobReport(Result):
+    job_id: str
+    command: str
+    ref: str | None
+    state: State
+    exit_code: int | None
+    passed: bool | None
+    duration_seconds: float | None
+    summary: str
+    output: str
+    next_offset: int
+    change_id: str | None
+    changes: str
+
+    def render(self) -> str:
+        changed = f"// Changed (change_id {self.change_id}):\n{self.changes}" if self.changes else ""
+        output = _LIKE_OURS.sub(" ", self.output.removesuffix("\n"))
+        return "\n".join(filter(None, [f"// Job {self.summary}", output, changed]))
+
+
+def line_test(pattern: str) -> Callable[[bytes], bool]:
+    """Whether any of some lines matches a regex, or holds the pattern as it stands."""
+    matchers = [Matcher(pattern, regex=False, case_sensitive=False)]
+    try:  # noqa: SIM105
+        matchers.append(Matcher(pattern, regex=True, case_sensitive=False))
+    except Refusal:
+        pass
+    return lambda lines: any(next(each.lines(lines.replace(STDERR_MARK, b"")), None) for each in matchers)
+
+
+@dataclass
+class Window:
+    """Which output is asked for."""
+
+    start: int = 0
+    end: int | None = None
+    stream: Stream = "both"
+    grep: str | None = None
+    is_page: bool = False  # From `start` onwards. Else its start and, above all, its end.
+
+    def lines(
+        self, output: Output, start: int, end: int, *, backwards: bool = False
+    ) -> Iterator[tuple[int, bytes]]:
+        matches = line_test(self.grep) if self.grep else None
+        for offset, line in output.lines(start, end, backwards=backwards, may_hold=matches):
+            checkpoint()
+            if self.wants(line) and (matches is None or matches(line)):
+                yield offset, line
+
+    def wants(self, line: bytes) -> bool:
+        return self.stream == "both" or line.startswith(STDERR_MARK) == (self.stream == "stderr")
+
+
+def report(call: Call, job: Job, window: Window) -> JobReport:
+    output = Output(call.site.runner.store.folder(job.id))
+    end = min(output.size, output.size if window.end is None else window.end)
+    changes = "" if window.is_page else clipped(job.changes, call.budget // 4)
+    notes = ["Unconfined: the operator has switched the sandbox off, so there is no undo."] * (
+        not job.is_confined
+    )
+    notes += [] if window.is_page else [*job.notes, *filter(None, [job.error])]
+    room = max(100, call.budget * 97 // 100 - len(changes) - sum(map(len, notes)) - 300)
+    passed = job.state is State.FINISHED and job.exit_code == 0 if job.is_over else None
+    if window.is_page:
+        text, reached = _page(output, window, end, room)
+        rest = (reached, window.end) if reached < end else None
+    else:
+        text, rest = _both_ends(
+            output, window, end, min(room, _ROOM_IF_PASSED) if passed is not False else room
+        )
+        reached = end
+    if not job.is_over and reached == output.size and not window.grep:
+        text += _shown(
+            b"".join(line for line in output.unfinished.splitlines(keepends=True) if window.wants(line))
+        )[-300:]
+    filters = {"stream": window.stream} if window.stream != "both" else {}
+    asked: dict[str, object] = {"job_id": job.id, **filters, **({"grep": window.grep} if window.grep else {})}
+    next_call = None
+    if rest:
+        next_call = NextCall("get_job", asked | {"offset": rest[0]} | ({"end": rest[1]} if rest[1] else {}))
+    if not job.is_over and window.end is None and not (rest and window.is_page):
+        next_call = NextCall("get_job", asked | {"offset": end, "wait_seconds": 40})
+    notes += ["No line matches."] * bool(window.grep and not text)
+    return JobReport(
+        job_id=job.id,
+        command=job.command,
+        ref=job.ref,
+        state=job.state,
+        exit_code=job.exit_code,
+        passed=passed,
+        duration_seconds=job.seconds,
+        summary=headline(job),
+        output=text,
+        next_offset=reached,
+        change_id=job.change_id,
+        changes=changes,
+        notes=notes,
+        next_call=next_call,
+    )
+
+
+def _shown(data: bytes) -> str:
+    return data.replace(STDERR_MARK, b"").decode("utf-8", "ignore")
+
+
+def _page(output: Output, window: Window, end: int, room: int) -> tuple[str, int]:
+    """The text, and the offset at which it goes on. A line too long for a page comes in pieces."""
+    parts, expected = list[str](), window.start
+    for offset, line in window.lines(output, window.start, end):
+        if offset > expected and window.stream == "both" and not window.grep:
+            parts.append(f"[… {offset - expected:,} bytes were not kept …]\n")
+        if len(line) >= room:
+            piece = "" if parts else line[:room].decode("utf-8", "ignore")
+            return "".join(parts) + _shown(piece.encode()), offset + len(piece.encode())
+        parts.append(_shown(line))
+        room, expected = room - len(line) - line.startswith(b"//"), offset + len(line)
+    return "".join(parts), end
+
+
+def _both_ends(
+    output: Output, window: Window, end: int, room: int
+) -> tuple[str, tuple[int, int | None] | None]:
+    """The text, and the range that it leaves out."""
+    head, reached, left = list[str](), window.start, room // 5
+    for offset, line in window.lines(output, window.start, end):
+        if (left := left - len(line)) < 0:
+            break
+        head.append(_shown(line))
+        reached = offset + len(line)
+    tail, first, left = list[str](), end, room - sum(map(len, head))
+    for offset, line in window.lines(output, reached, end, backwards=True):
+        if len(line) > left or len(tail) > room:
+            if not tail:
+                tail, first = [_shown(line[-left:])], offset + len(line) - left
+            gap = f"[… {first - reached:,} bytes from offset {reached} …]\n"
+            return "".join([*head, gap, *reversed(tail)]), (reached, first)
+        tail.append(_shown(line))
+        first, left = offset, left - len(line) - line.startswith(b"//")
+    return "".join([*head, *reversed(tail)]), None
