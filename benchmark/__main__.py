@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import secrets
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from benchmark import peers, report
+from benchmark.command_rows import command_rows
 from benchmark.contenders import REPOGATES, Contenders, private_env
 from benchmark.corpus import Corpus
 from benchmark.edit_rows import EDIT_ROWS
@@ -33,8 +35,10 @@ def parse_options() -> argparse.Namespace:
     add("--only", type=re.compile, default="", metavar="PATTERN", help="the rows whose name this regex finds")
     add("--rounds", type=int, default=10, help="jobs per row (10); quick rows run more, slow ones fewer")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="draws an earlier run's jobs again")
+    add("--tests", type=shlex.split, default=[], metavar="COMMAND", help="runs the repository's tests")
+    add("--install", default="", metavar="SCRIPT", help="run by the shell in the clone, before the tests")
     options = parser.parse_args()
-    rows = [*ROWS, *EDIT_ROWS]
+    rows = [*ROWS, *EDIT_ROWS, *command_rows(options.tests, options.install)]
     options.rows = [row for row in rows if options.only.search(row.name)]
     if not options.rows:
         parser.error(f"--only matches none of: {'; '.join(row.name for row in rows)}")
@@ -64,7 +68,7 @@ def run_corpus(source: Path, scratch: Path, options: argparse.Namespace) -> bool
     head = corpus.git("rev-parse", "--short", "HEAD")[0]
     print(f"\n### {source.name} at {head}, {len(corpus.files):,} files\n\n{report.TIMES}")
     right = True
-    with closing(Contenders(corpus.root, options.peers.resolve(), env)) as contenders:
+    with closing(Contenders(corpus.root, options.peers.resolve(), env, options.tests)) as contenders:
         for row in options.rows:
             # Seeded by row, so that --only draws what the whole run drew.
             corpus.random.seed(f"{options.seed} {row.name}")

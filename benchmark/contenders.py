@@ -3,8 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+import tomlkit
 
 from benchmark.clients import BareWrite, Call, Client, Memory, Program, Stdio
 from benchmark.peers import python_program
@@ -12,7 +14,9 @@ from benchmark.peers import python_program
 OURS = "repogate"
 CLI = "repogate call"
 WRITER = "repogate --allow-write"
-REPOGATES = (OURS, CLI, WRITER)
+RUNNER = "repogate with commands"
+REPOGATES = (OURS, CLI, WRITER, RUNNER)
+TERMINAL = "terminal"
 BARE = "bare write"
 EMPTY = "empty call"
 RIPGREP = "ripgrep"
@@ -45,16 +49,31 @@ def _command_line(call: Call) -> list[str]:
     return [*REPOGATE, "call", call.tool, *(f"{name}={value}" for name, value in values.items())]
 
 
+def _config_with_commands(root: Path, tests: Sequence[str]) -> Path:
+    commands = {"echo": {"argv": ["echo"], "args": r"\w+"}} | ({"tests": {"argv": tests}} if tests else {})
+    project = {
+        "root": str(root),
+        "permissions": ["read", "write", "run"],
+        "commands": commands,
+        "sandbox": {"read": [sys.base_prefix]},
+    }
+    file = root.with_name(f"{root.name}.toml")
+    file.write_text(tomlkit.dumps({"projects": {"corpus": project}}))
+    return file
+
+
 class Contenders:
     """All of them on one folder, each started when first asked."""
 
-    def __init__(self, root: Path, peers: Path, env: dict[str, str]) -> None:
+    def __init__(self, root: Path, peers: Path, env: dict[str, str], tests: Sequence[str]) -> None:
         def server(*argv: str | Path) -> Callable[[], Client]:
             return lambda: Stdio(argv, root, env)
 
         self.starters: dict[str, Callable[[], Client]] = {
             OURS: server(*REPOGATE, "serve", "--repo", root),
             WRITER: server(*REPOGATE, "serve", "--repo", root, "--allow-write"),
+            RUNNER: server(*REPOGATE, "serve", "--config", _config_with_commands(root, tests)),
+            TERMINAL: lambda: Program(lambda call: call.words, root, env),
             BARE: lambda: BareWrite(root),
             CLI: lambda: Program(_command_line, root, env),
             EMPTY: server(sys.executable, "-P", HERE / "empty_server.py"),

@@ -1,6 +1,9 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from commands import Scripts
 from harness import Machine, Repo
 
 settings.register_profile(
@@ -29,3 +32,9 @@ def serve(machine):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def scripts(machine, repo):
+    with closing(Scripts(machine, repo)) as project:
+        yield project

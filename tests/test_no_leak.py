@@ -8,8 +8,9 @@ import os
 import random
 import shutil
 
+from commands import RUNNABLE
 from harness import Repo
-from trees import WRITABLE, tree
+from trees import tree
 
 # Queries hold only the first half, so that a reply which repeats its query is no leak.
 HALF = "zq7leak"
@@ -18,6 +19,8 @@ SECRET = f"TOKEN={MARKER}\n"
 KEPT = "".join(f"SETTING_{n}=plain\n" for n in range(20))
 DENIED = [".env", "pkg/.ENV.local", "tls/site.pem", "secrets/db.yaml", ".ssh/config", "private/list.csv"]
 CALLS = 250
+CALLS_THAT_RUN = 40
+COMMANDS = {"show": {"argv": ["cat"], "args": "any"}, "find": {"argv": ["grep", "-rsa", "TOKEN", "."]}}
 
 
 def plant(repo, outside):
@@ -88,13 +91,17 @@ def vocabulary(repo, outside):
     commits = ["HEAD", "HEAD~1", "HEAD~2", "main", "topic", "MERGE_HEAD", "WORKTREE"]
     others = ["HEAD:.env", "HEAD:secrets", ":2:.env", repo.git("rev-parse", "HEAD:.env"), "--patch"]
     return {
-        ("path", "cwd"): paths,
+        ("path",): paths,
+        ("args",): [path for path in paths if not os.path.isabs(path)],
+        ("cwd",): [*paths, *["", "src", "tls"] * 10],
+        ("command",): ["show", "show", "find"],
+        ("job_id",): ["unknown"],
         ("new_path",): ["fresh.txt", "fresh/deep", "src/fresh.py"],
         ("patch",): [patch for path in paths for patch in patches(path)],
         ("text", "content"): ["TOKEN", f"TOKEN={HALF}", "=", "\n", "plain"],
         ("change_id",): ["unknown"],
         ("ref", "base", "head", "commit"): commits * 4 + others,
-        ("query", "pickaxe", "grep", "name"): [HALF, HALF.upper(), "TOKEN", "=", ".", ".*", "^"],
+        ("query", "pickaxe", "grep", "name", "until"): [HALF, HALF.upper(), "TOKEN", "=", ".", ".*", "^"],
         ("glob",): ["*", "**", ".env", "*.{pem,key}", "!*.py", "**/.*", "out/**"],
         ("project",): ["shop"],
     }
@@ -124,11 +131,19 @@ def test_no_generated_call_to_any_tool_leaks_the_marker_or_changes_its_files(rep
     outside = Repo(tmp_path / "outside")
     plant(repo, outside)
     words, rng = vocabulary(repo, outside), random.Random(1)
-    served = machine.serve(repo.root, permissions=WRITABLE, deny=["private/**"], audit={"paths": True})
+    served = machine.serve(
+        repo.root, permissions=RUNNABLE, commands=COMMANDS, deny=["private/**"], audit={"paths": True}
+    )
     tools = served.gate.tools(served.caller)
     answered, untouched, planted = set(), forbidden(repo, outside), tree(repo.root)
     for tool in tools:
-        generated = [generate(rng, words, "", tool.input_schema) for _ in range(CALLS)]
+        count = CALLS_THAT_RUN if tool.permission == "run" else CALLS
+        generated = [generate(rng, words, "", tool.input_schema) for _ in range(count)]
+        if tool.name == "run_command":
+            everywhere = {"command": "show", "args": words[("args",)]}
+            # A job would repeat a host path to later calls, which did not send it.
+            generated = [each for each in generated if str(tmp_path) not in str(each.get("args"))]
+            generated += [everywhere, everywhere | {"ref": "HEAD~2"}, {"command": "find"}]
         for arguments in {json.dumps(each): each for each in generated}.values():
             for answer in served.pages(tool.name, **arguments):
                 everything = f"{answer.text} {answer.data} {answer.image}"
@@ -138,6 +153,8 @@ def test_no_generated_call_to_any_tool_leaks_the_marker_or_changes_its_files(rep
                     assert str(tmp_path) not in everything, (tool.name, arguments)
                 if not answer.is_error:
                     answered.add(tool.name)
+                if job_id := (answer.data or {}).get("job_id"):
+                    words[("job_id",)].append(job_id)
                 if change_id := (answer.data or {}).get("change_id"):
                     assert forbidden(repo, outside) == untouched, (tool.name, arguments)
                     # Undone at once, so that each call meets all that was planted.

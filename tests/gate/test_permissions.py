@@ -71,6 +71,18 @@ def test_no_write_tool_is_listed_or_works_without_the_write_permission(granting,
     assert full.call("write_file", **WRITES["write_file"])["change_id"]
 
 
+@pytest.mark.parametrize("held", [WRITABLE, ["search", "run"]], ids=["no run", "no read"])
+def test_no_run_tool_is_listed_or_works_without_the_run_and_read_permissions(scripts, held):
+    full = scripts.add("quick", "true").serve()
+    job = {"job_id": full.run("quick")["job_id"]}
+    calls = {"run_command": {"command": "quick"}, "get_job": job, "cancel_job": job, "list_jobs": {}}
+    without = full.as_caller(Caller("ci", frozenset(held)))
+    for tool, arguments in calls.items():
+        assert without.call(tool, **arguments).code == "PERMISSION_DENIED", tool
+    assert not set(calls) & {tool.name for tool in full.gate.tools(without.caller)}
+    assert set(calls) <= {tool.name for tool in full.gate.tools(full.caller)}
+
+
 def test_a_credential_that_may_not_read_may_not_write(repo, serve):
     blind = Served(serve(repo.root, permissions=WRITABLE).gate, Caller("ci", frozenset({"search", "write"})))
     Editor(blind, repo.root).refuses("PERMISSION_DENIED", "write_file", **WRITES["write_file"])

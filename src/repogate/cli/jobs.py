@@ -61,10 +61,16 @@ def _show(site: Site, job: Job, follow: bool) -> None:
         for offset, block in output.blocks(shown, output.size):
             if offset > shown:
                 say(f"[… {offset - shown:,} bytes were not kept …]")
-            say(block.replace(STDERR_MARK, b"").decode("utf-8", "replace").removesuffix("\n"))
+            _print(block)
             shown = offset + len(block)
         if job.is_over or not follow:
             break
         job = site.runner.wait(job, 0.1)
+    if output.unfinished:
+        _print(output.unfinished)
     notes = [f"Job {headline(job)}", *job.notes, job.error, job.change_id and f"change_id {job.change_id}"]
     say_diff("\n".join([*(f"// {note}" for note in notes if note), *job.changes.splitlines()]))
+
+
+def _print(lines: bytes) -> None:
+    say(lines.replace(STDERR_MARK, b"").decode("utf-8", "replace").removesuffix("\n"))

@@ -4,14 +4,22 @@ import posixpath
 from typing import Annotated, Self
 
 import re2
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from repogate.config.table import HostPath, Table
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "ash", "busybox", "env")
 _QUIET = re2.Options()
 _QUIET.log_errors = False
-Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
+
+def _without_nul(word: str) -> str:
+    if "\0" in word:
+        raise ValueError("holds a NUL character; remove it")
+    return word
+
+
+Word = Annotated[str, AfterValidator(_without_nul)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
@@ -40,6 +48,8 @@ class CommandSettings(Table):
         except re2.error:
             raise ValueError('has args that is neither "any" nor a regex in RE2 syntax; correct it') from None
         program, fixed = posixpath.basename(self.argv[0]), self.argv[1:]
+        if not program:
+            raise ValueError("has an argv that starts with no program; name one")
         # With nothing but options fixed, the first extra argument would choose what runs.
         is_open = self.args is not None and all(word.startswith("-") for word in fixed)
         if program in (*_SHELLS, "git") and (is_free or is_open):

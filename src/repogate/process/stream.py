@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _MOST_BYTES_AT_ONCE = 1 << 18
+_FULLEST_PIPE = 1 << 20
 
 
 class Streaming:
@@ -59,7 +60,8 @@ class Streaming:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
-        rest = self.read(0)
+        # Counted, because a process that has left the group may write for ever.
+        rest = [piece for _ in range(_FULLEST_PIPE // _MOST_BYTES_AT_ONCE) for piece in self.read(0)]
         while self._open:
             self._open.popitem()[1].close()
         return rest

@@ -8,11 +8,13 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 STDERR_MARK = b"\x01"
 _PARTS = 8
 _LONGEST_LINE = 1 << 16
+_LAST_FRAMES_BYTES = 2048
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 _OVERWRITTEN = re.compile(rb"(?m)^[^\n]*\r")
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
@@ -42,12 +44,12 @@ class OutputWriter:
 
     def __init__(self, folder: Path, most_bytes: int, clean: Cleaner) -> None:
         self._folder = folder
+        self._most_bytes = most_bytes
         self._part_bytes = max(1, most_bytes // _PARTS)
         self._clean = clean
         self._unfinished = {False: b"", True: b""}  # By whether it is standard error.
         self._held = bytearray()
-        self._starts = [0]
-        self._size = 0
+        self._parts = [(0, 0)]  # Where each starts and ends.
         self._shown_unfinished = b""
         self.has_news = False
 
@@ -57,7 +59,9 @@ class OutputWriter:
 
     def take(self, is_error: bool, data: bytes) -> None:
         lines, ending, rest = (self._unfinished[is_error] + data).rpartition(b"\n")
-        rest = rest[rest.rstrip(b"\r").rfind(b"\r") + 1 :]  # A progress bar must not grow without end.
+        rest = rest[
+            rest.rfind(b"\r", 0, -_LAST_FRAMES_BYTES) + 1 :
+        ]  # A progress bar must not grow without end.
         if len(rest) > _LONGEST_LINE:
             lines, ending, rest = lines + ending + rest, b"\n", b""
         self._unfinished[is_error] = rest
@@ -76,16 +80,7 @@ class OutputWriter:
 
     def release(self) -> None:
         while self._held:
-            room = self._starts[-1] + self._part_bytes - self._size
-            end = self._held.find(b"\n", max(0, room - 1)) + 1 or len(self._held)
-            with open(self._folder / str(self._starts[-1]), "ab") as part:
-                part.write(self._held[:end])
-            del self._held[:end]
-            self._size += end
-            if self._held and end >= room:
-                self._starts.append(self._size)
-                if len(self._starts) > _PARTS:
-                    (self._folder / str(self._starts.pop(1))).unlink()
+            self._store_some()
         unfinished = b"".join(
             self._marked(kind, rest + b"\n") for kind, rest in self._unfinished.items() if rest
         )
@@ -94,6 +89,19 @@ class OutputWriter:
             (self._folder / "unfinished.new").replace(self._folder / "unfinished")
             self._shown_unfinished = unfinished
         self.has_news = False
+
+    def _store_some(self) -> None:
+        start, size = self._parts.pop()
+        if size - start >= self._part_bytes:
+            self._parts.append((start, size))
+            start = size
+        count = self._held.find(b"\n", start + self._part_bytes - size - 1) + 1 or len(self._held)
+        self._parts.append((start, size + count))
+        while len(self._parts) > 2 and sum(last - first for first, last in self._parts) > self._most_bytes:
+            (self._folder / str(self._parts.pop(1)[0])).unlink()
+        with open(self._folder / str(start), "ab") as part:
+            part.write(self._held[:count])
+        del self._held[:count]
 
     def _marked(self, is_error: bool, lines: bytes) -> bytes:
         lines = self._clean(lines)
@@ -133,16 +141,28 @@ class Output:
         *,
         backwards: bool = False,
         may_hold: Callable[[bytes], bool] | None = None,
-    ) -> Iterator[tuple[int, bytes]]:
-        """With their marks and endings. `may_hold` rules out whole blocks."""
-        for offset, block in self.blocks(start, end, backwards=backwards):
-            if may_hold and not may_hold(block):
+    ) -> Iterator[tuple[int, int, bytes | None]]:
+        """Where each line that reaches into the range starts and ends, and all of it, with mark and ending.
+
+        None stands for output that was dropped. `may_hold` rules out whole blocks.
+        """
+        borders = sorted({border for part in self._parts for border in part}, reverse=backwards)
+        for first, last in map(sorted, pairwise(borders)):
+            if max(start, first) >= min(end, last):
                 continue
-            position = len(block) if backwards else 0
-            while position != (0 if backwards else len(block)):
-                if backwards:
-                    last, position = position, block.rfind(b"\n", 0, position - 1) + 1
-                    yield offset + position, block[position:last]
-                else:
-                    first, position = position, block.find(b"\n", position) + 1 or len(block)
-                    yield offset + first, block[first:position]
+            block = b"".join(block for _, block in self.blocks(first, last))
+            if not block:
+                yield max(start, first), min(end, last), None
+            elif may_hold is None or may_hold(block):
+                for left, right in _spans(
+                    block, max(0, start - first), min(end - first, len(block)), backwards
+                ):
+                    yield first + left, first + right, block[left:right]
+
+
+def _spans(block: bytes, start: int, end: int, backwards: bool) -> Iterator[tuple[int, int]]:
+    while start < end:
+        inside = end - 1 if backwards else start
+        left, right = block.rfind(b"\n", 0, inside) + 1, block.find(b"\n", inside) + 1 or len(block)
+        yield left, right
+        start, end = (start, left) if backwards else (right, end)

@@ -134,6 +134,10 @@ class Runner:
             job.state = (
                 State.CANCELLED if was_asked else State.INTERRUPTED if deadline.cancelled else State.TIMED_OUT
             )
+            if job.state is State.TIMED_OUT and order.timeout_seconds == order.command.timeout_seconds:
+                job.notes.append(
+                    f"If it needs longer, ask the operator for commands.{order.name}.timeout_seconds."
+                )
         except Ended as ended:
             job.state, job.exit_code = ended.state, None
             job.notes.append(ended.note)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from repogate.deadline import checkpoint
 from repogate.errors import Refusal
@@ -55,11 +56,30 @@ class JobReport(Result):
 def line_test(pattern: str) -> Callable[[bytes], bool]:
     """Whether any of some lines matches a regex, or holds the pattern as it stands."""
     matchers = [Matcher(pattern, regex=False, case_sensitive=False)]
-    try:  # noqa: SIM105
+    with suppress(Refusal):
         matchers.append(Matcher(pattern, regex=True, case_sensitive=False))
-    except Refusal:
-        pass
     return lambda lines: any(next(each.lines(lines.replace(STDERR_MARK, b"")), None) for each in matchers)
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    data: bytes
+
+    @property
+    def cost(self) -> int:
+        return len(self.data) + self.data.startswith(b"//")
+
+    def within(self, start: int, end: int) -> "_Piece":
+        start, end = self._border(start), self._border(end)
+        return _Piece(start, end, self.data[start - self.start : end - self.start])
+
+    def _border(self, offset: int) -> int:
+        """Never inside a character."""
+        offset = max(self.start, min(offset, self.end))
+        while self.start < offset < self.end and self.data[offset - self.start] & 0xC0 == 0x80:
+            offset -= 1
+        return offset
 
 
 @dataclass
@@ -72,14 +92,15 @@ class Window:
     grep: str | None = None
     is_page: bool = False  # From `start` onwards. Else its start and, above all, its end.
 
-    def lines(
-        self, output: Output, start: int, end: int, *, backwards: bool = False
-    ) -> Iterator[tuple[int, bytes]]:
+    def lines(self, output: Output, start: int, end: int, *, backwards: bool = False) -> Iterator[_Piece]:
+        """A line is chosen as a whole, also if the range holds only a piece of it."""
         matches = line_test(self.grep) if self.grep else None
-        for offset, line in output.lines(start, end, backwards=backwards, may_hold=matches):
+        for first, last, line in output.lines(start, end, backwards=backwards, may_hold=matches):
             checkpoint()
-            if self.wants(line) and (matches is None or matches(line)):
-                yield offset, line
+            if line is None:
+                yield _Piece(first, last, f"[… {last - first:,} bytes were not kept …]\n".encode())
+            elif self.wants(line) and (matches is None or matches(line)):
+                yield _Piece(first, last, line).within(max(start, first + line.startswith(STDERR_MARK)), end)
 
     def wants(self, line: bytes) -> bool:
         return self.stream == "both" or line.startswith(STDERR_MARK) == (self.stream == "stderr")
@@ -103,7 +124,7 @@ def report(call: Call, job: Job, window: Window) -> JobReport:
             output, window, end, min(room, _ROOM_IF_PASSED) if passed is not False else room
         )
         reached = end
-    if not job.is_over and reached == output.size and not window.grep:
+    if reached == output.size and not window.grep:
         text += _shown(
             b"".join(line for line in output.unfinished.splitlines(keepends=True) if window.wants(line))
         )[-300:]
@@ -139,35 +160,33 @@ def _shown(data: bytes) -> str:
 
 def _page(output: Output, window: Window, end: int, room: int) -> tuple[str, int]:
     """The text, and the offset at which it goes on. A line too long for a page comes in pieces."""
-    parts, expected = list[str](), window.start
-    for offset, line in window.lines(output, window.start, end):
-        if offset > expected and window.stream == "both" and not window.grep:
-            parts.append(f"[… {offset - expected:,} bytes were not kept …]\n")
-        if len(line) >= room:
-            piece = "" if parts else line[:room].decode("utf-8", "ignore")
-            return "".join(parts) + _shown(piece.encode()), offset + len(piece.encode())
-        parts.append(_shown(line))
-        room, expected = room - len(line) - line.startswith(b"//"), offset + len(line)
-    return "".join(parts), end
+    text = bytearray()
+    for line in window.lines(output, window.start, end):
+        if (room := room - line.cost) < 0:
+            if text:
+                return _shown(bytes(text)), line.start
+            piece = line.within(line.start, line.end + room)
+            return _shown(piece.data), piece.end
+        text += line.data
+    return _shown(bytes(text)), end
 
 
 def _both_ends(
     output: Output, window: Window, end: int, room: int
 ) -> tuple[str, tuple[int, int | None] | None]:
     """The text, and the range that it leaves out."""
-    head, reached, left = list[str](), window.start, room // 5
-    for offset, line in window.lines(output, window.start, end):
-        if (left := left - len(line)) < 0:
+    head, reached, for_tail = b"", window.start, room - room // 5
+    for line in window.lines(output, window.start, end):
+        if room - line.cost < for_tail:
             break
-        head.append(_shown(line))
-        reached = offset + len(line)
-    tail, first, left = list[str](), end, room - sum(map(len, head))
-    for offset, line in window.lines(output, reached, end, backwards=True):
-        if len(line) > left or len(tail) > room:
+        head, reached, room = head + line.data, line.end, room - line.cost
+    tail = b""
+    for line in window.lines(output, reached, end, backwards=True):
+        if (room := room - line.cost) < 0:
+            first = line.end
             if not tail:
-                tail, first = [_shown(line[-left:])], offset + len(line) - left
+                first, _, tail = line.within(line.start - room, line.end)
             gap = f"[… {first - reached:,} bytes from offset {reached} …]\n"
-            return "".join([*head, gap, *reversed(tail)]), (reached, first)
-        tail.append(_shown(line))
-        first, left = offset, left - len(line) - line.startswith(b"//")
-    return "".join([*head, *reversed(tail)]), None
+            return _shown(head) + gap + _shown(tail), (reached, first)
+        tail = line.data + tail
+    return _shown(head + tail), None
