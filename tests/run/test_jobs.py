@@ -1,5 +1,8 @@
 """Jobs outlast the call: waiting, the queue, and who may look at them."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from commands import PAUSE, RUNNABLE, Jobs
@@ -29,6 +32,7 @@ def test_a_program_that_is_missing_is_an_error_without_a_host_path(scripts, tmp_
     answer = shop.run("gone")
     assert answer.code == "COMMAND_FAILED"
     assert "absent" in answer.text
+    assert "sandbox.read" not in answer.text
     assert str(tmp_path) not in answer.text
     assert shop.look(*shop.listed())["passed"] is False
 
@@ -178,3 +182,32 @@ def test_a_job_id_is_never_taken_as_a_path(scripts):
     job = shop.run("quick")["job_id"]
     for odd in ("", ".", f"../jobs/{job}", f"{job}/", "%", "a\0"):
         assert shop.call("cancel_job", job_id=odd).code == "NOT_FOUND", odd
+
+
+def test_a_result_that_cannot_be_stored_at_first_is_stored_later(scripts, machine, caplog):
+    shop = scripts.add("hold", f"echo begun; {PAUSE}").serve()
+    job = shop.start("hold")
+    shop.until(job, "begun")
+    with closing(sqlite3.connect(machine.state / "jobs.db", isolation_level=None)) as database:
+        database.execute("CREATE TRIGGER full BEFORE UPDATE ON jobs BEGIN SELECT raise(FAIL, 'full'); END")
+        scripts.proceed()
+        eventually(lambda: "cannot be recorded" in caplog.text)
+        database.execute("DROP TRIGGER full")
+    assert shop.result(job)["passed"] is True
+
+
+def test_the_reply_counts_the_ignored_files_that_were_lost_and_names_those_beyond_undo(scripts, repo):
+    for path, content in {".gitignore": "data/\n", "data/small": "1", "data/large": "1" * 2000}.items():
+        repo.write(path, content)
+    shop = scripts.add("wipe", "rm data/*").serve(limits={"change_bytes": 1000})
+    answer = shop.run("wipe")
+    assert f"deleted: 2 (change_id {answer['change_id']})" in answer.text
+    assert answer.text.endswith("for undo: data/large")
+
+
+def test_the_reply_says_where_the_output_of_a_setup_command_ends(scripts, repo):
+    shop = scripts.add("build", "echo built").add("check", "echo checked", setup=["build"]).serve()
+    repo.commit("Start")
+    answer = shop.run("check", ref="HEAD")
+    assert "build ran first, up to offset 6." in answer.text
+    assert shop.look(answer["job_id"], offset=6)["output"] == "checked\n"

@@ -145,3 +145,15 @@ def test_a_job_of_15_seconds_finishes_on_an_idle_server(scripts, machine):
         text = text_of(server.call("get_job", job_id=job, wait_seconds=20))
     assert "passed" in text
     assert "woke" in text
+
+
+def test_a_silent_job_is_ended_as_soon_as_a_folder_with_a_denied_file_is_moved_in(scripts, repo, tmp_path):
+    (tmp_path / "parcel").mkdir()
+    (tmp_path / "parcel/.env").write_text("A=1\n")
+    shop = scripts.add("silent", "sleep $NAP").serve()
+    job = shop.start("silent")
+    eventually(scripts.sleepers)
+    (tmp_path / "parcel").rename(repo.root / "parcel")
+    answer = shop.result(job)
+    assert answer["state"] == "interrupted"
+    assert "denied file" in answer.text

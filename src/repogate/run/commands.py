@@ -35,7 +35,7 @@ def check_arguments(command: CommandSettings, arguments: Sequence[str], limits: 
         named = f"Argument {number} ({show(argument[:60])})"
         if "\0" in argument or not command.accepts(argument):
             raise Refusal(
-                Code.COMMAND_NOT_ALLOWED, f"{named} is not allowed. The rule: {describe_rule(command)}."
+                Code.COMMAND_NOT_ALLOWED, f"{named} is not allowed. The rule: {describe_rule(command)}"
             )
         if command.args != "any" and _LEAVES_THE_PROJECT.search(argument):
             raise Refusal(

@@ -1,7 +1,10 @@
 """One job from its view to its result, on a thread of its own."""
 
 import hashlib
+import logging
+import math
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +19,7 @@ from repogate.config.settings import ProjectSettings, Settings
 from repogate.deadline import Deadline, checkpoint
 from repogate.edit.engine import Engine
 from repogate.edit.journal import Origin
-from repogate.edit.plan import Role
+from repogate.edit.plan import Put, Role, Step
 from repogate.edit.preview import preview
 from repogate.errors import Code, Refusal
 from repogate.git.stub import add_history
@@ -33,10 +36,14 @@ from repogate.scratch import remove_tree
 from repogate.snapshot.commit import Commit
 from repogate.snapshot.survey import Survey, Surveyor
 from repogate.snapshot.worktree import Worktree
+from repogate.workspace.nodes import Kind
 from repogate.workspace.paths import is_within, show
+from repogate.workspace.watch import Events
 
 _TICK_SECONDS = 0.05
 _MOST_FILES_LISTED = 100
+_FIRST_BYTES = 4096
+_log = logging.getLogger("repogate")
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,14 @@ class Ended(BaseException):
 
 class Execution:
     def __init__(
-        self, job: Job, order: Order, host: Host, output: Path, later: ExitStack, released: Callable[[], None]
+        self,
+        job: Job,
+        order: Order,
+        host: Host,
+        output: Path,
+        deadline: Deadline,
+        later: ExitStack,
+        released: Callable[[], None],
     ) -> None:
         self._job = job
         self._order = order
@@ -82,7 +96,9 @@ class Execution:
         self._output = OutputWriter(
             output, order.settings.limits.job_output_bytes, Cleaner(self._root, host.home)
         )
+        self._deadline = deadline
         self._later = later
+        self._first_words = b""
         self._released = released
         self._check_view: Callable[[], None] = lambda: None
 
@@ -103,7 +119,7 @@ class Execution:
         view = self._view(survey, folder, overlays)
         self._job.notes += view.notes
         if view.ours != view.written:  # An overlay: the real tree shows through.
-            self._check_view = lambda: self._refuse_new_secrets(survey, feed.take().moved)
+            self._check_view = lambda: self._refuse_new_secrets(survey, feed.take())
         names = [*(order.command.setup if order.commit else ()), order.name]
         for number, name in enumerate(names, 1):
             command = order.project.commands[name]
@@ -117,7 +133,12 @@ class Execution:
                     self._tail(), name, command, survey.denied_files, is_trusted=order.trusts(command)
                 )
                 break
+            if number < len(names):
+                self._job.notes.append(
+                    f"The setup command {name} ran first, up to offset {Output(self._folder).size}."
+                )
         if not order.commit:
+            self._deadline.within(math.inf)  # The timeout is the command's. A cancel still counts.
             self._apply(view, survey)
 
     def _view(self, survey: Survey, folder: Path, overlays: bool) -> View:
@@ -165,7 +186,7 @@ class Execution:
         self._job.exit_code = self._follow(child)
         if not child.has_run:
             self._job.exit_code = None
-            raise _start_failure(command, self._output.withdraw())
+            raise _start_failure(command, launch, self._first_words, view)
         self._release()
 
     def _launch(self, command: CommandSettings, *, is_last: bool) -> Launch:
@@ -179,12 +200,12 @@ class Execution:
 
     def _follow(self, child: Streaming) -> int:
         next_release, is_stopped = time.monotonic() + _TICK_SECONDS, True
+        self._first_words = b""
         try:
             while (exit_code := child.exit_code()) is None:
-                for piece in child.read(_TICK_SECONDS):
-                    self._output.take(*piece)
+                self._take(child.read(_TICK_SECONDS))
                 checkpoint()
-                if self._output.is_full or (self._output.has_news and time.monotonic() > next_release):
+                if self._output.is_full or (time.monotonic() > next_release and self._is_worth_a_look()):
                     began = time.monotonic()
                     self._release()
                     # Without inotify each check walks the tree, and must not take the command's time.
@@ -192,20 +213,33 @@ class Execution:
             is_stopped = False
             return exit_code
         finally:
-            for piece in child.end():
-                self._output.take(*piece)
+            self._take(child.end())
             self._output.end_lines()
             if is_stopped:
                 with Deadline():
                     self._release()
 
+    def _take(self, pieces: list[tuple[bool, bytes]]) -> None:
+        for is_error, data in pieces:
+            self._first_words += data[: _FIRST_BYTES - len(self._first_words)]
+            self._output.take(is_error, data)
+
+    def _is_worth_a_look(self) -> bool:
+        """A silent job is checked too: a secret that has come and gone may be printed later."""
+        if self._first_words.startswith(b"bwrap: ") and self._first_words.count(b"\n") <= 1:
+            return False  # The sandbox is failing to start, in words that hold host paths.
+        return self._output.has_news or self._order.worktree.workspace.watcher.is_live
+
     def _release(self) -> None:
         self._check_view()
-        self._output.release()
-        self._released()
+        if self._output.has_news:
+            self._output.release()
+            self._released()
 
-    def _refuse_new_secrets(self, start: Survey, moved: set[str]) -> None:
-        worktree, now = self._order.worktree, self._order.surveyor.survey()
+    def _refuse_new_secrets(self, start: Survey, events: Events) -> None:
+        worktree, now, moved = self._order.worktree, self._order.surveyor.survey(), events.moved
+        if events.is_lost and worktree.workspace.watcher.is_live:
+            self._abandon("The project changed too much during the run to rule out a new denied file")
         if now is start and not moved:
             return
         masked = {*start.denied_files, *start.denied_folders}
@@ -218,12 +252,15 @@ class Execution:
                 is_within(path, each) for each in (*start.dependencies, *start.denied_folders)
             )
             if not is_covered:
-                note = "A denied file appeared in the project during the run, so the job was ended and its "
-                ended = Ended(
-                    State.INTERRUPTED, note + "latest output and its changes were dropped. Run it again."
-                )
-                self._check_view = lambda: _throw(ended)  # noqa: B023
-                raise ended
+                self._abandon("A denied file appeared in the project during the run")
+
+    def _abandon(self, cause: str) -> None:
+        note = (
+            f"{cause}, so the job was ended and its latest output and its changes were dropped. Run it again."
+        )
+        ended = Ended(State.INTERRUPTED, note)
+        self._check_view = lambda: _throw(ended)
+        raise ended
 
     def _tail(self) -> str:
         output = Output(self._folder)
@@ -238,7 +275,7 @@ class Execution:
         if not os.listdir(view.written):
             return
         try:
-            with Deadline(), order.engine.drafting() as draft:
+            with order.engine.drafting() as draft:
                 harvest = Harvest(draft, view, survey, installs=order.command.installs)
                 steps = harvest.steps()
                 if steps and order.may_write():
@@ -252,15 +289,30 @@ class Execution:
                     job.changes = "\n".join(
                         diffs[:_MOST_FILES_LISTED] + ["…"] * (len(diffs) > _MOST_FILES_LISTED)
                     )
+                    job.notes += _ignored_files_lost(steps, job.change_id)
                 elif any(step.role is Role.SOURCE for step in steps):
                     job.notes.append('What it changed was dropped: that needs the "write" permission.')
-        except Refusal as refusal:
-            job.notes.append(f"What it changed was dropped: {refusal.message}")
+        except (Refusal, OSError) as error:
+            cause = error.message if isinstance(error, Refusal) else f"{error.strerror}."
+            job.notes.append(f"What it changed was dropped: {cause}")
             return
         for reason, paths in harvest.left_out.items():
-            names = list(dict.fromkeys(map(show, paths)))
-            more = f" and {len(names) - 5} more" * (len(names) > 5)
-            job.notes.append(f"Left out ({reason}): {', '.join(names[:5])[:300]}{more}")
+            job.notes.append(f"Left out ({reason}): {_some_of(paths)}")
+
+
+def _some_of(paths: Sequence[str]) -> str:
+    names = list(dict.fromkeys(map(show, paths)))
+    return ", ".join(names[:5])[:300] + f" and {len(names) - 5} more" * (len(names) > 5)
+
+
+def _ignored_files_lost(steps: Sequence[Step], change_id: str) -> list[str]:
+    """They are mostly build output, so they are only counted. But git ignores local data too."""
+    ignored = (step for step in steps if isinstance(step, Put) and step.role is not Role.SOURCE)
+    old = {step.path: step.before for step in ignored if step.before and step.before.kind is Kind.FILE}
+    notes = [f"Ignored files replaced or deleted: {len(old):,} (change_id {change_id})."] * bool(old)
+    if gone := [path for path, node in old.items() if node.body is None]:
+        notes.append(f"Too large to keep for undo: {_some_of(gone)}")
+    return notes
 
 
 class OverlayFailed(Exception):
@@ -271,13 +323,16 @@ def _throw(error: BaseException) -> None:
     raise error
 
 
-def _start_failure(command: CommandSettings, said: bytes) -> Exception:
+def _start_failure(command: CommandSettings, launch: Launch, said: bytes, view: View) -> Exception:
     if b"execvp" in said:
-        return _not_started(
-            command,
-            f"in the sandbox: it, or its interpreter, is missing or not executable. {MISSING_TOOLCHAIN}",
+        if (program := shutil.which(launch.argv[0], path=launch.env["PATH"])) is None:
+            return _not_started(command, "because it is not installed, or not executable. Tell the operator.")
+        _log.warning(
+            "The sandbox cannot start %s. Does sandbox.read cover it and its interpreter?",
+            os.path.realpath(program),
         )
-    if b"overlay" in said:
+        return _not_started(command, f"because the sandbox lacks it or its interpreter. {MISSING_TOOLCHAIN}")
+    if b"overlay" in said and any(mount.kind == "--overlay" for mount in view.mounts):
         return OverlayFailed()
     return Refusal(
         Code.SANDBOX_UNAVAILABLE,

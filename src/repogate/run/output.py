@@ -73,11 +73,6 @@ class OutputWriter:
             if rest:
                 self.take(is_error, b"\n")
 
-    def withdraw(self) -> bytes:
-        """Takes back what is not yet released."""
-        held, self._held = bytes(self._held), bytearray()
-        return held
-
     def release(self) -> None:
         while self._held:
             self._store_some()

@@ -41,6 +41,7 @@ class Runner:
         self._host = host
         self._lock = threading.RLock()
         self._news = threading.Condition()
+        self._is_closing = threading.Event()
         self._scratch: Scratch | None = None
         self._sandbox: Sandbox | None = None
         self._running: dict[threading.Thread, Deadline] = {}
@@ -88,6 +89,7 @@ class Runner:
             thread.join()
 
     def close(self) -> None:
+        self._is_closing.set()
         for deadline in list(self._running.values()):
             deadline.cancel()
         self.join()
@@ -111,13 +113,25 @@ class Runner:
     def _run(self, job: Job, order: Order, sandbox: Sandbox | None, deadline: Deadline) -> None:
         try:
             with ExitStack() as later, suppress(Refusal):
-                self._settle(job, order, deadline, lambda: self._execute(job, order, sandbox, later))
+                self._settle(
+                    job, order, deadline, lambda: self._execute(job, order, sandbox, deadline, later)
+                )
                 job.ended = time.time()
-                self.store.finish(job)
+                self._record(job)
                 self._announce()
                 self.store.trim(order.settings.limits)
         finally:
             del self._running[threading.current_thread()]
+
+    def _record(self, job: Job) -> None:
+        """Until this succeeds, the job holds its place in the queue."""
+        while True:
+            try:
+                return self.store.finish(job)
+            except Refusal as refusal:
+                _log.warning("The end of job %s cannot be recorded: %s", job.id, refusal.message)
+                if self._is_closing.wait(1):
+                    return None
 
     def _settle(self, job: Job, order: Order, deadline: Deadline, execute: Callable[[], None]) -> None:
         try:
@@ -130,7 +144,7 @@ class Runner:
                 execute()
             job.state = State.FINISHED
         except Stopped:
-            was_asked = self.store.is_cancelled(job)
+            job.exit_code, was_asked = None, self.store.is_cancelled(job)
             job.state = (
                 State.CANCELLED if was_asked else State.INTERRUPTED if deadline.cancelled else State.TIMED_OUT
             )
@@ -148,9 +162,13 @@ class Runner:
             failure = Refusal(Code.INTERNAL, "The job failed; the server's standard error has the cause.")
             job.state, job.error = State.FINISHED, str(failure)
 
-    def _execute(self, job: Job, order: Order, sandbox: Sandbox | None, later: ExitStack) -> None:
+    def _execute(
+        self, job: Job, order: Order, sandbox: Sandbox | None, deadline: Deadline, later: ExitStack
+    ) -> None:
         def execution() -> Execution:
-            return Execution(job, order, self._host, self.store.folder(job.id), later, self._announce)
+            return Execution(
+                job, order, self._host, self.store.folder(job.id), deadline, later, self._announce
+            )
 
         if sandbox is None:
             return execution().run_unconfined()
