@@ -11,6 +11,7 @@ from repogate.snapshot.base import DEEPEST_FOLDER
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.nodes import Kind, kind_of
 from repogate.workspace.paths import join, split
+from repogate.workspace.policy import Policy
 from repogate.workspace.root import Trail
 from repogate.workspace.watch import FolderCache
 
@@ -59,7 +60,7 @@ class Surveyor:
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
         self._workspace = worktree.workspace
-        self._cache = FolderCache[Survey](self._workspace.watcher, lambda _: True)
+        self._cache = FolderCache[Survey](self._workspace.watcher)
 
     def survey(self) -> Survey:
         """Shared between jobs: do not change it."""
@@ -82,7 +83,9 @@ class Surveyor:
         names, name = os.listdir(descriptor), split(folder)[1]
         if folder and (name in ("node_modules", "vendor", "target") or "pyvenv.cfg" in names):
             survey.verdicts.append((folder, self._worktree.is_ignored(folder, is_folder=True)))
-            if self._worktree.is_dependency_folder(folder):
+            # An edit to .gitignore can make `vendor` one, which must not uncover the secrets beside its packages.
+            holds_secrets = name == "vendor" and Policy().denied_among("", names)
+            if self._worktree.is_dependency_folder(folder) and not holds_secrets:
                 survey.dependencies.append(folder)
                 return self._cache.put(folder, survey)
         for name in self._take_files(survey, descriptor, folder, names):

@@ -25,9 +25,7 @@ class Worktree(Snapshot):
         self._git = git
         self._trusted = trusted_git_dirs
         self._finders: dict[str, RepositoryFinder] = {}
-        self._listings = FolderCache[tuple[Ignores, Listing]](
-            workspace.watcher, lambda path: path.endswith(".gitignore")
-        )
+        self._listings = FolderCache[tuple[Ignores, Listing]](workspace.watcher, self._still_lists)
         self._nested: dict[str, Ignores] = {}  # The rules of each nested repository, as last used.
         self._had_trouble = False
         workspace.expects_hard_links = self._expects_hard_links
@@ -94,6 +92,21 @@ class Worktree(Snapshot):
                 if self._had_trouble:  # Such as a lack of descriptors, which no event will say is over.
                     self._listings.found.clear()
                 self._had_trouble = False
+
+    def _still_lists(self, known: tuple[Ignores, Listing], path: str, is_moved: bool) -> bool:
+        """Saving a file by rename, as editors and we do, leaves the same names."""
+        if (sets_rules := path.endswith((".gitignore", ".git"))) or not is_moved:
+            return not sets_rules
+        listing = known[1]
+        is_listed = path in listing.paths[(at := bisect_left(listing.paths, path)) : at + 1]
+        try:
+            status = self.workspace.status(path)
+        except Refusal:
+            return False
+        if status:
+            return is_listed and stat.S_ISREG(status.st_mode) and path not in listing.links
+        others = (listing.denied, listing.ignored, listing.skipped)
+        return not (is_listed or any(path in names or path + "/" in names for names in others))
 
     def is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
         return self.ignores_above(path).hides(path, is_folder=is_folder)

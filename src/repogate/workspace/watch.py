@@ -132,11 +132,14 @@ T = TypeVar("T")
 class FolderCache(Generic[T]):
     """What a walk worked out for each folder and all below it. Hold `lock` from `refresh` to the walk's end."""
 
-    def __init__(self, watcher: Watcher, minds_contents: Callable[[str], bool]) -> None:
+    def __init__(
+        self, watcher: Watcher, still_holds: Callable[[T, str, bool], bool] = lambda *_: False
+    ) -> None:
+        """`still_holds` is given a folder's value, a path in it that had an event, and whether that was a move."""
         self.lock = threading.RLock()
         self.found: dict[str, T] = {}
         self._watcher = watcher
-        self._minds_contents = minds_contents
+        self._still_holds = still_holds
         self._feed: Feed | None = None
         self._walked: set[str] = set()
 
@@ -154,13 +157,15 @@ class FolderCache(Generic[T]):
         self._feed = self._feed or self._watcher.subscribe()
         events = self._feed.take()
         gone = events.moved & self._walked
-        if events.is_lost or len(gone) > 100:
+        if events.is_lost or len(gone) > 100 or len(events.moved) > 5000:
             self.found, self._walked = {}, set()
             return
-        for folder in {
-            split(path)[0] for path in (*events.moved, *filter(self._minds_contents, events.touched))
-        }:
-            self.forget(folder)
+        for path in events.moved | events.touched:
+            known = self.found.get(folder := split(path)[0])
+            if path in gone or (
+                known is not None and not self._still_holds(known, path, path in events.moved)
+            ):
+                self.forget(folder)
         for folder in gone:
             for each in [each for each in self._walked if is_within(each, folder)]:
                 self._walked.remove(each)
