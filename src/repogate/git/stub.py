@@ -5,6 +5,8 @@ from pathlib import Path
 from repogate.git.layout import read_small
 from repogate.git.repository import Repository
 
+STUB_NAMES = frozenset({"HEAD", "objects", "refs", "reftable", "config", "index", "packed-refs", "shallow"})
+
 
 def write_empty(folder: Path) -> None:
     """With no repository ruff disregards .gitignore, and with an empty folder `go build` fails."""

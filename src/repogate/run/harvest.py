@@ -1,6 +1,7 @@
 """Turns what a command did to its view into a plan for the change engine."""
 
 import os
+import shutil
 import stat
 import time
 from collections.abc import Iterator
@@ -8,9 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from repogate.deadline import checkpoint
 from repogate.edit.draft import Draft, too_large_to_undo
 from repogate.edit.plan import Put, Role, Step
 from repogate.errors import Refusal
+from repogate.git.stub import STUB_NAMES
 from repogate.run.views import MASK_TIME_NS, OPAQUE, View
 from repogate.snapshot.base import DEEPEST_FOLDER
 from repogate.snapshot.ignores import Ignores
@@ -20,6 +23,7 @@ from repogate.workspace.paths import follow, is_within, join, lineage, split
 from repogate.workspace.text import BLOCK_BYTES
 
 _PROTECTED, _RACED = "denied or write-protected", "changed by someone else meanwhile"
+_MOST_BYTES_IN_HOLES = 64 << 20
 
 
 class Harvest:
@@ -31,6 +35,9 @@ class Harvest:
         self._view = view
         self._survey = survey
         self._installs = installs
+        self._dependencies = set(survey.dependencies)
+        self._masked = {*survey.denied_files, *survey.denied_folders}
+        self._disk_room = shutil.disk_usage(draft.worktree.workspace.root).free // 2
         self._room = draft.limits.change_bytes
         self._removals: list[Put] = []
         self._additions: list[Put] = []
@@ -82,7 +89,9 @@ class Harvest:
         source.chmod(0o700)
         names = sorted(os.listdir(source))
         rules = source / ".gitignore"
-        new_rules = _read(rules) if os.path.isfile(rules) and not rules.is_symlink() else None
+        # Only in a new folder: else a command could pass its edits off as build output.
+        has_new_rules = not self._is_folder(folder) and os.path.isfile(rules) and not rules.is_symlink()
+        new_rules = _read(rules) if has_new_rules else None
         ignores = self._draft.worktree.ignores_within(folder, outer, new_rules)
         if is_whole and self._is_folder(folder):
             known = self._survey.at(folder)
@@ -98,6 +107,7 @@ class Harvest:
                 self._leave(path, _PROTECTED)
 
     def _entry(self, path: str, source: Path, ignores: Ignores, is_whole: bool, role: Role | None) -> None:
+        checkpoint()
         status = source.lstat()
         kind, is_mask = kind_of(status), not status.st_size and status.st_mtime_ns == MASK_TIME_NS
         if stat.S_ISCHR(status.st_mode) and not status.st_rdev:  # An overlay's mark for a deletion.
@@ -107,39 +117,31 @@ class Harvest:
         elif kind is Kind.FOLDER:
             self._subfolder(path, source, ignores, is_whole, role)
         elif not is_mask and (self._view.copied or {}).get(path) != stamp_of(status):
-            self._file(path, source, ignores, role)
+            if self._takes_room(status):
+                self._file(path, source, ignores, role)
+            else:
+                self._leave(path, "too large for the disk, or mostly holes")
+
+    def _takes_room(self, status: os.stat_result) -> bool:
+        """A file's holes cost a command nothing, but would be read and written out in full."""
+        if status.st_size > min(self._disk_room, status.st_blocks * 512 * 16 + _MOST_BYTES_IN_HOLES):
+            return False
+        self._disk_room -= status.st_size
+        return True
 
     def _subfolder(
         self, path: str, source: Path, ignores: Ignores, is_whole: bool, role: Role | None
     ) -> None:
         source.chmod(0o700)
-        if (
-            split(path)[1] == ".git"
-            or (not role and self._draft.worktree.policy.denies_folder(path))
-            or path in self._survey.denied_folders
-        ):
+        is_git = split(path)[1] == ".git"
+        is_masked = path == ".git" or (path in self._masked and (is_git or self._is_folder(path)))
+        if is_git or is_masked or (not role and self._draft.worktree.policy.denies_folder(path)):
             # Git refreshes its own files at any look, which is not worth a word.
-            if set(os.listdir(source)) - {
-                "HEAD",
-                "objects",
-                "refs",
-                "reftable",
-                "config",
-                "index",
-                "packed-refs",
-                "shallow",
-            }:
+            if not is_masked or self._is_written(path, source, STUB_NAMES if is_git else frozenset()):
                 self._leave(path + "/", _PROTECTED)
             return
-        looks_installed = split(path)[1] in ("node_modules", "vendor") or os.path.lexists(
-            source / "pyvenv.cfg"
-        )
-        inner = ignores
-        if not role and (
-            path in self._survey.dependencies
-            or (looks_installed and self._hides_itself(path, source, ignores))
-        ):
-            is_laid_in = self._view.copied is not None and path in self._survey.dependencies
+        if not role and (path in self._dependencies or self._is_new_install(path, source, ignores)):
+            is_laid_in = self._view.copied is not None and path in self._dependencies
             source, is_whole = self._view.installed.get(path, source), is_whole and not is_laid_in
             if not self._installs or (is_laid_in and path not in self._view.installed):
                 if any(not name.startswith(".") for name in os.listdir(source)) and (
@@ -158,7 +160,25 @@ class Harvest:
                 return
             is_output = self._hides_itself(path, source, ignores)
             self._additions.append(Put(path, None, NEW_FOLDER, role or _role(is_output)))
-        self._folder(path, source, inner, is_whole or _is_opaque(source), role)
+        self._folder(path, source, ignores, is_whole or _is_opaque(source), role)
+
+    def _is_written(self, folder: str, source: Path, harmless: frozenset[str]) -> bool:
+        """Whether a masked folder holds more than was put there."""
+        copied, names = self._view.copied or {}, set(os.listdir(source)) - harmless
+        return any(copied.get(join(folder, name)) != stamp_of((source / name).lstat()) for name in names)
+
+    def _is_new_install(self, path: str, source: Path, ignores: Ignores) -> bool:
+        """Nothing in a dependency folder is checked, so a command may not choose an existing or protected place."""
+        looks_installed = split(path)[1] in ("node_modules", "vendor") or os.path.lexists(
+            source / "pyvenv.cfg"
+        )
+        if not looks_installed or self._disk.status(path) or not self._hides_itself(path, source, ignores):
+            return False
+        if not self._draft.protection.in_dependency_folder(path, Kind.FOLDER):
+            self._draft.protection.check(
+                path, Kind.LINK
+            )  # Like a link, it decides what the names below it hold.
+        return True
 
     def _hides_itself(self, path: str, source: Path, ignores: Ignores) -> bool:
         """Ignored from above, or, as caches and virtual environments do, by an ignore file of its own."""
@@ -197,7 +217,7 @@ class Harvest:
     def _remove(self, path: str, ignores: Ignores, role: Role | None) -> bool:
         """Whether all of it goes. Source goes whole or stays whole; of build output, what may go does."""
         is_folder = self._is_folder(path)
-        if is_folder and path in self._survey.dependencies and self._installs:
+        if is_folder and path in self._dependencies and self._installs:
             role = Role.INSTALLED
         steps, staying = [], set[str]()
         for each, kind, each_role in self._held(path, ignores, role):
@@ -229,7 +249,7 @@ class Harvest:
         if role is Role.INSTALLED or self._survey.stamp(path) == (stamp_of(status) if status else None):
             return True
         if role is Role.SOURCE:
-            self._leave(path, _PROTECTED if path in self._survey.denied_files else _RACED)
+            self._leave(path, _PROTECTED if path in self._masked else _RACED)
         return False
 
     def _was_in_view(self, path: str) -> bool:
@@ -241,7 +261,7 @@ class Harvest:
 
     def _is_folder(self, path: str) -> bool:
         status = self._disk.status(path)
-        return status is not None and kind_of(status) is Kind.FOLDER
+        return not path or (status is not None and kind_of(status) is Kind.FOLDER)
 
     def _leads_outside(self, path: str) -> bool:
         workspace = self._draft.worktree.workspace

@@ -11,6 +11,8 @@ from typing import Literal
 from repogate.config.host import Host
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu")
+# Root may write these without any capability, and they act on the whole machine.
+_KERNEL_CONTROLS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 _FROM_ETC = (
     "passwd group hosts nsswitch.conf localtime os-release alternatives ld.so.cache protocols services mime.types "
     "ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust ca-certificates java* fonts"
@@ -28,7 +30,7 @@ class Mount:
 @cache
 def _system() -> list[Mount]:
     mounts = [Mount("--tmpfs", Path("/tmp")), Mount("--dev", Path("/dev")), Mount("--proc", Path("/proc"))]
-    for path in filter(Path.exists, map(Path, _SYSTEM)):
+    for path in filter(Path.exists, map(Path, (*_SYSTEM, *_KERNEL_CONTROLS))):
         mounts.append(
             Mount("--symlink", path, path.readlink()) if path.is_symlink() else Mount("--ro-bind", path, path)
         )
@@ -76,15 +78,16 @@ def in_order(mounts: Sequence[Mount]) -> list[Mount]:
     Bubblewrap before 0.12 would follow it.
     """
     ordered = sorted(mounts, key=lambda mount: len(mount.place.parts))
-    ours = [
-        mount for mount in ordered if mount.kind in ("--bind", "--overlay") and mount.source != mount.place
-    ]
-    for outer in ours:
-        depth = len(outer.place.parts)
-        for mount in ordered:
-            if outer.source and mount.place.parts[:depth] == outer.place.parts:
-                way = outer.source
-                for name in mount.place.parts[depth:]:
+    ours = {
+        mount.place.parts: mount.source
+        for mount in ordered
+        if mount.kind in ("--bind", "--overlay") and mount.source and mount.source != mount.place
+    }
+    for mount in ordered:
+        parts = mount.place.parts
+        for depth in range(1, len(parts)):
+            if way := ours.get(parts[:depth]):
+                for name in parts[depth:]:
                     if (way := way / name).is_symlink():
                         way.unlink()
     return ordered

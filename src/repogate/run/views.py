@@ -81,7 +81,7 @@ class Viewer:
             for folder, survey in self._survey.walk():
                 (view.written / folder).mkdir(exist_ok=True)
                 self._copy_files(reader, (join(folder, name) for name in survey.stamps), view)
-        self._mask(Masks(view.written, is_layer=False))
+        self._mask(Masks(view.written, is_layer=False), view.copied)
         self._lay_in_dependencies(view, overlays)
         return view
 
@@ -128,12 +128,12 @@ class Viewer:
                     found += [path for path, status in reader.below(folder) if kind_of(status) is Kind.FILE]
         return [path for path in found if selects(fold(path)) and not self._worktree.policy.is_ours(path)]
 
-    def _mask(self, masks: Masks) -> None:
+    def _mask(self, masks: Masks, copied: dict[str, int] | None = None) -> None:
         exposed = self._exposed()
         for path in self._survey.denied_folders:
             masks.folder(path)
         with Writer(self._worktree.workspace) as reader:
-            self._copy_files(reader, exposed, View([], masks.top, masks.top))
+            self._copy_files(reader, exposed, View([], masks.top, masks.top, copied))
         for path in {*self._survey.denied_files} - {*exposed}:
             if split(path)[1] != ".git":
                 masks.file(path)
@@ -149,9 +149,8 @@ class Viewer:
     def _copy_files(self, reader: Writer, paths: Iterable[str], view: View) -> None:
         for path in paths:
             target = view.written / path
-            with suppress(
-                Refusal, FileNotFoundError, PermissionError
-            ):  # Gone or unreadable since the survey.
+            # It may be gone or unreadable since the survey.
+            with suppress(Refusal, FileNotFoundError, PermissionError):
                 if (status := reader.status(path)) is None:
                     continue
                 target.parent.mkdir(parents=True, exist_ok=True)
