@@ -79,6 +79,7 @@ class _WayBack:
         for folder in lineage(split(path)[0]):
             planned, status = self._planned.get(folder), self._draft.writer.status(folder)
             if not (planned or status):
+                self._draft.protection.check(folder, Kind.FOLDER)
                 yield Put(folder, None, NEW_FOLDER)
             elif (planned.kind if planned else status and kind_of(status)) is not Kind.FOLDER:
                 raise self._conflict(folder)
