@@ -133,3 +133,8 @@ def test_no_view_is_left_behind_even_if_the_command_locked_its_folders(machine, 
     shop.passes("mkdir -p locked/inner; touch locked/inner/leftover; chmod 0 locked/inner locked")
     machine.close()
     assert [path for path in tree(machine.home) if Path(path).name == "locked"] == []
+
+
+@pytest.mark.parametrize("view", ["overlay", "helper"])
+def test_a_closed_pipe_ends_its_writer_quietly(scripted):
+    assert scripted().output("yes | head -n 1") == "y\n"

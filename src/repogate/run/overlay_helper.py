@@ -5,6 +5,7 @@ Arguments: pairs of mount point and options, `--`, then bubblewrap's command lin
 
 import ctypes
 import os
+import signal
 import sys
 
 _NEW_USER, _NEW_MOUNTS = 0x10000000, 0x20000
@@ -28,6 +29,8 @@ def main(arguments: list[str]) -> None:
     end = arguments.index("--")
     for point, options in zip(arguments[:end:2], arguments[1:end:2], strict=True):
         check(libc.mount(b"overlay", os.fsencode(point), b"overlay", 0, os.fsencode(options)))
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execve(arguments[end + 1], arguments[end + 1 :], {})
 
 
