@@ -24,10 +24,13 @@ class Record:
     request_chars: int = 0
     reply_chars: int = 0
     paths: list[str] | None = None
+    count: int = 1  # How many refused requests this stands for.
 
     def seal(self, previous: str) -> bytes:
         fields = {name: getattr(self, name) for name in self.__slots__}
         paths = fields.pop("paths")
+        if self.count == 1:
+            del fields["count"]
         fields = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **fields, "prev": previous}
         if paths:
             fields["paths"] = _leading(paths, RECORD_BYTES - 1024)

@@ -4,18 +4,36 @@ import json
 import os
 import sys
 from contextlib import closing
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
 from repogate.access import LOCAL
+from repogate.cli.listen import listen, with_flags
 from repogate.cli.options import AllowWrite, Config, ReadOnly, Repos
 from repogate.cli.terminal import say
 from repogate.cli.wiring import Selection, open_gate
 from repogate.errors import SetupError
 
 
+class Transport(StrEnum):
+    STDIO = "stdio"
+    HTTP = "http"
+
+
 def serve(
+    transport: Annotated[
+        Transport, typer.Option(help="Over HTTP every request must be signed in.")
+    ] = Transport.STDIO,
+    host: Annotated[str | None, typer.Option(help="Default 127.0.0.1.", rich_help_panel="HTTP")] = None,
+    port: Annotated[int | None, typer.Option(help="Default 3333.", rich_help_panel="HTTP")] = None,
+    public_url: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="The HTTPS address of your tunnel. Turns OAuth on.", rich_help_panel="HTTP"
+        ),
+    ] = None,
     config: Config = None,
     repo: Repos = None,
     allow_write: AllowWrite = False,
@@ -25,9 +43,14 @@ def serve(
     ] = False,
 ) -> None:
     """Run the MCP server."""
+    if transport is Transport.STDIO and (host or public_url or port is not None):
+        raise SetupError("--host, --port and --public-url are for HTTP. Add --transport http.")
     selection = Selection(config, tuple(repo or ()), allow_write, read_only, structured)
     with closing(open_gate(selection, os.environ)) as gate:
         gate.site.recover()
+        if transport is Transport.HTTP:
+            listen(gate, with_flags(gate.site.settings.http, host=host, port=port, public_url=public_url))
+            return
         from repogate.server.stdio import serve_stdio  # The SDK takes most of a second to import.
 
         serve_stdio(gate)

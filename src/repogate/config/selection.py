@@ -40,6 +40,10 @@ def select(selection: Selection, host: Host) -> Settings:
             {Permission.READ, Permission.WRITE} if selection.as_operator else set()
         )
         permissions = granted & READ_ONLY if selection.read_only else granted
+        if Permission.SYNC in permissions and project.sync and not os.path.lexists(root / ".git"):
+            raise SetupError(
+                f'{source}: sync needs the top folder of a repository. Name that, or remove "sync".'
+            )
         projects[alias] = project.model_copy(update={"root": root, "permissions": permissions})
     structured = selection.structured or settings.server.structured
     server = settings.server.model_copy(

@@ -13,6 +13,7 @@ from pydantic import (
 
 from repogate.access import NEED_READ, READ_ONLY, Permission, in_order
 from repogate.config.commands import CommandSettings, SandboxSettings
+from repogate.config.remote import HttpSettings, SyncSettings
 from repogate.config.table import HostPath, Table
 
 MIB = 1024 * 1024
@@ -60,6 +61,12 @@ class Limits(Table):
     jobs_queued: NonNegativeInt = 16
     job_output_bytes: PositiveInt = 16 * MIB
     jobs_kept: PositiveInt = 200
+    http_body_bytes: PositiveInt = 16 * MIB
+    http_open_body_bytes: PositiveInt = 16 * 1024
+    http_requests: PositiveInt = 64
+    http_sessions: PositiveInt = 1000
+    http_idle_seconds: float = Field(1800, gt=0)
+    refresh_grace_seconds: float = Field(30, ge=0)
 
 
 class AuditSettings(Table):
@@ -82,6 +89,7 @@ class ProjectSettings(Table):
         default_factory=dict
     )
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    sync: SyncSettings | None = None
 
     @model_validator(mode="after")
     def _check_commands(self) -> Self:
@@ -98,10 +106,11 @@ class ProjectSettings(Table):
 
 class Settings(Table):
     server: ServerSettings = Field(default_factory=ServerSettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
     limits: Limits = Field(default_factory=Limits)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     projects: dict[Alias, ProjectSettings] = Field(default_factory=dict)
 
     def secret_variables(self) -> list[str]:
         """Of the environment: no command gets these."""
-        return []
+        return [each.sync.token_env for each in self.projects.values() if each.sync and each.sync.token_env]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from repogate.tools import changes, diff, history, jobs, listing, overview, read, search, status, write
+from repogate.tools import changes, diff, history, jobs, listing, overview, read, search, status, sync, write
 from repogate.tools.tool import Tool
 
 _ALL: list[Tool[Any, Any]] = [
@@ -28,5 +28,7 @@ _ALL: list[Tool[Any, Any]] = [
     jobs.get_job,
     jobs.list_jobs,
     jobs.cancel_job,
+    sync.git_fetch,
+    sync.git_sync_fast_forward,
 ]
 TOOLS = {tool.name: tool for tool in _ALL}

@@ -12,6 +12,7 @@ from repogate.config.settings import ProjectSettings, Settings
 from repogate.edit.engine import Engine
 from repogate.edit.journal import Journal
 from repogate.errors import Refusal
+from repogate.git.fetch import Fetcher
 from repogate.git.repository import Git, Repository
 from repogate.run.runner import Runner
 from repogate.scratch import Scratch
@@ -43,6 +44,7 @@ class Project:
         self.worktree = Worktree(self.workspace, site.git, settings.trusted_git_dirs)
         self.engine = Engine(self.worktree, site.journal, site.settings.limits, settings.unprotect)
         self.surveyor = Surveyor(self.worktree)
+        self.fetcher = Fetcher(settings.sync, site.host.env) if settings.sync else None
         self.may_need_recovery = Permission.WRITE in settings.permissions
 
     def repository(self) -> Repository:
@@ -56,6 +58,8 @@ class Project:
         return Globs([*_TEST_FILES, *self.settings.test_files])
 
     def close(self) -> None:
+        if self.fetcher:
+            self.fetcher.close()
         self.worktree.close()
         self.workspace.close()
 

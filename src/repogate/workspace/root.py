@@ -201,7 +201,7 @@ class Trail:
     """The open folders from the root to where it last went, so that a neighbour costs one more open."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._open: list[tuple[str, int]] = []
         self._device = 0
 
@@ -209,7 +209,7 @@ class Trail:
         """The folder's descriptor, which lasts until the trail goes elsewhere."""
         if not self._open:
             # The root is opened anew, so a project that was deleted and cloned again is seen.
-            self._open.append(("", os.open(self._workspace.root, _OPEN_FOLDER)))
+            self._open.append(("", os.open(self.workspace.root, _OPEN_FOLDER)))
             self._device = os.fstat(self._open[0][1]).st_dev
         while not is_within(path, self._open[-1][0]):
             os.close(self._open.pop()[1])
@@ -217,7 +217,7 @@ class Trail:
         for name in filter(None, path[len(reached) :].split("/")):
             reached, descriptor = join(reached, name), os.open(name, _OPEN_FOLDER, dir_fd=descriptor)
             try:
-                self._workspace.check_folder(descriptor, reached, self._device)
+                self.workspace.check_folder(descriptor, reached, self._device)
             except BaseException:
                 os.close(descriptor)
                 raise

@@ -29,7 +29,7 @@ class Writer(Trail):
     def lock(self) -> None:
         """Keeps every other writer out, in any process, until this one is left."""
         # One project may lie inside another. Locks are taken from the top down, so none waits in a circle.
-        for folder in reversed(self._workspace.root.parents):
+        for folder in reversed(self.workspace.root.parents):
             with suppress(OSError):  # Nobody serves a folder that cannot be opened or locked.
                 descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
                 self._above.callback(os.close, descriptor)

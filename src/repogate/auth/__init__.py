@@ -1,0 +1,1 @@
+"""Who may call over HTTP: tokens, OAuth grants and pairing codes."""

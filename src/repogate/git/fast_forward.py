@@ -1,0 +1,187 @@
+"""Moves a checkout ahead to a fetched commit, or refuses before anything changes."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from repogate.deadline import Deadline
+from repogate.errors import Code, PartlyDone, Refusal
+from repogate.git.changes import Change, parse_changes
+from repogate.git.fetch import Fetched
+from repogate.git.launcher import Launcher
+from repogate.git.objects import SUBMODULE_MODE
+from repogate.git.repository import Repository
+from repogate.git.status import Status
+from repogate.git.writable import is_ancestor, writable
+from repogate.workspace.nodes import Kind, kind_of
+from repogate.workspace.paths import lineage, show, split
+from repogate.workspace.writer import Writer
+
+
+def refused(cause: str, paths: Iterable[str] = (), advice: str = "") -> Refusal:
+    names = [show(path) for path in dict.fromkeys(paths)]
+    listed = f": {', '.join(names[:10])}{f' and {len(names) - 10} more' * (len(names) > 10)}" if names else ""
+    return Refusal(
+        Code.SYNC_REFUSED, " ".join(filter(None, [f"{cause}{listed}.", advice, "Nothing was changed."]))
+    )
+
+
+def check_checkout(status: Status, branch: str, *, keep_changes: bool) -> None:
+    if status.operation:
+        raise refused(f"A {status.operation} is in progress", advice="The operator must finish or abort it.")
+    if status.branch != branch:
+        place = f"on {show(status.branch)}" if status.branch else "detached"
+        raise refused(
+            f"The checkout is {place}, not on {branch}", advice="Use git_fetch, and read at that ref."
+        )
+    if status.files and not keep_changes:
+        paths = (file.path for file in status.files)
+        raise refused(
+            "The checkout has uncommitted work", paths, "To keep it and go ahead, pass keep_changes=true."
+        )
+
+
+def fast_forward(repository: Repository, disk: Writer, status: Status, fetched: Fetched) -> list[Change]:
+    """Returns the files that came in."""
+    old = status.head or repository.empty_tree
+    if status.head and not is_ancestor(repository, status.head, fetched.sha):
+        cause = (
+            "Upstream was rewritten"
+            if fetched.was_rewritten
+            else "The branch has commits that upstream lacks"
+        )
+        raise refused(
+            f"{cause}, so this is no fast-forward", advice="The operator must merge, rebase or push."
+        )
+    incoming = parse_changes(
+        repository.history.run("diff-tree", "-r", "-z", "--no-renames", old, fetched.sha)
+    )
+    paths = [change.path for change in incoming]
+    if ours := [path for path in paths if disk.workspace.policy.is_ours(path)]:
+        raise refused(
+            "It would change git's or repogate's own files", ours, "The operator must pull by hand."
+        )
+    with writable(repository) as (git, private), _index_lock(repository) as lock:
+        private.refresh_index()
+        git = git.using(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.splitIndex", GIT_CONFIG_VALUE_0="false")
+        _refuse_filters(git.using(GIT_INDEX_FILE=str(private.path / "incoming")), fetched.sha, incoming)
+        git.run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1))
+        _adopt_what_is_the_same(git, disk, status, incoming, repository.tracked().paths, fetched.sha)
+        try:
+            git.run("read-tree", "-n", "-m", "-u", old, fetched.sha)
+        except Refusal:
+            raise refused(
+                "Git would overwrite local work", advice="The operator can see why with git pull."
+            ) from None
+        with Deadline():  # Half a checkout is worse than a late reply.
+            try:
+                git.run("read-tree", "-m", "-u", old, fetched.sha)
+                shutil.copy2(private.path / "index", lock)
+                git.run(
+                    "update-ref",
+                    "-m",
+                    "repogate: fast-forward",
+                    f"refs/heads/{status.branch}",
+                    fetched.sha,
+                    status.head or "",
+                )
+                lock.replace(lock.with_suffix(""))
+                is_done = repository.find_commit(f"refs/heads/{status.branch}") == fetched.sha
+            except (Refusal, OSError):
+                is_done = False
+    repository.private.refresh_heads()
+    if not is_done or repository.find_commit("HEAD") != fetched.sha:
+        raise PartlyDone(
+            Code.GIT_ERROR, "The fast-forward failed part of the way. The operator must look with git status."
+        )
+    return incoming
+
+
+@contextmanager
+def _index_lock(repository: Repository) -> Iterator[Path]:
+    """Git's own lock, which keeps the operator's git out meanwhile."""
+    lock = repository.layout.git_folder / "index.lock"
+    try:
+        lock.touch(exist_ok=False)
+    except OSError as error:
+        cause = (
+            "Another git is at work (index.lock)"
+            if isinstance(error, FileExistsError)
+            else "The git folder is read-only"
+        )
+        raise refused(cause, advice="Try again, or tell the operator.") from None
+    ours = lock.lstat().st_ino
+    try:
+        yield lock
+    finally:
+        if os.path.lexists(lock) and lock.lstat().st_ino == ours:
+            lock.unlink()
+
+
+def _listed(paths: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+def _refuse_filters(git: Launcher, sha: str, incoming: Sequence[Change]) -> None:
+    git.run("read-tree", sha)
+    written = _listed(change.path for change in incoming if change.new.mode)
+    fields = os.fsdecode(git.run("check-attr", "--cached", "--stdin", "-z", "filter", stdin=written)).split(
+        "\0"
+    )
+    filtered = [
+        path
+        for path, value in zip(fields[::3], fields[2::3], strict=False)
+        if value not in ("unspecified", "unset")
+    ]
+    if filtered:
+        raise refused(
+            "These need a filter program such as Git LFS, and none is run",
+            filtered,
+            "The operator must pull by hand.",
+        )
+
+
+def _adopt_what_is_the_same(
+    git: Launcher, disk: Writer, status: Status, incoming: Sequence[Change], tracked: frozenset[str], sha: str
+) -> None:
+    """Stages local files that equal the incoming ones, and refuses any other that is in the way."""
+    codes = {path: file.code for file in status.files for path in (file.path, file.old_path) if path}
+    touched, in_the_way = list[str](), list[str]()
+    for change in incoming:
+        path, found = change.path, disk.status(change.path)
+        if (
+            found
+            and kind_of(found) is Kind.FOLDER
+            and SUBMODULE_MODE not in (change.old.mode, change.new.mode)
+        ):
+            held = (each for each, entry in disk.below(path) if kind_of(entry) is not Kind.FOLDER)
+            in_the_way += [each for each in held if each not in tracked]
+        elif path in codes or (found and not change.old.mode and kind_of(found) is not Kind.FOLDER):
+            # With both a staged and an unstaged version, one of them would be lost.
+            code = codes.get(path, "??")
+            (touched if " " in code or code == "??" else in_the_way).append(path)
+        for folder in lineage(split(path)[0]) if change.new.mode else ():
+            if folder not in tracked and (above := disk.status(folder)) and kind_of(above) is not Kind.FOLDER:
+                in_the_way.append(folder)
+    if touched and not in_the_way:
+        # --info-only: a local file may be an ignored secret, and must not enter the object store.
+        git.run(
+            "update-index",
+            "--info-only",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+            stdin=_listed(touched),
+        )
+        differing = os.fsdecode(git.run("diff-index", "--cached", "--name-only", "-z", sha)).split("\0")
+        in_the_way = sorted(set(differing) & set(touched))
+    if in_the_way:
+        raise refused(
+            "Upstream would overwrite edited, untracked or ignored files",
+            in_the_way,
+            "Undo or move those first.",
+        )

@@ -1,0 +1,133 @@
+"""What every HTTP request passes first: Host, Origin, sign-in, and the caps on size and number."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.provider import AccessToken
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from repogate.access import Caller
+from repogate.audit.refusals import Refusals
+from repogate.auth.bearer import Bearers
+from repogate.config.remote import MCP_PATH
+from repogate.config.settings import Limits
+
+RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"
+_BODY_SECONDS = 60
+
+
+@dataclass
+class _TurnedAway(Exception):
+    status: int
+    outcome: str
+    advice: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Door:
+    mcp: ASGIApp
+    oauth: ASGIApp | None
+    resource: str
+    origins: Collection[str]  # Ours. Their hosts are the only ones served.
+    bearers: Bearers
+    limits: Limits
+    refusals: Refusals
+
+    def __post_init__(self) -> None:
+        self._hosts = {origin.partition("://")[2] for origin in self.origins}
+        self._under_way = Counter[bool]()  # By whether it only listens for notifications.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, name = Headers(scope=scope), "anonymous"
+        try:
+            self._check_addresses(headers)
+            if scope["path"].rstrip("/") == MCP_PATH:
+                caller = self._sign_in(headers)
+                name = caller.name
+                with scope["connection"].signed_in():
+                    await self._serve(caller, scope, headers, receive, send)
+            elif self.oauth:
+                await self.oauth(scope, await self._buffered(headers, receive, "http_open_body_bytes"), send)
+            else:
+                await JSONResponse(
+                    {"error": "not_found", "error_description": f"MCP is at {MCP_PATH}."}, 404
+                )(scope, receive, send)
+        except _TurnedAway as refusal:
+            self.refusals.note(refusal.outcome, name)
+            body = {"error": refusal.outcome, "error_description": refusal.advice}
+            await JSONResponse(body, refusal.status, refusal.headers)(scope, receive, send)
+
+    def _check_addresses(self, headers: Headers) -> None:
+        """No proxy header is read: the public address comes from the config."""
+        if headers.get("host", "").lower().removesuffix(":443") not in self._hosts:
+            raise _TurnedAway(
+                421, "foreign_host", "This host is not served. The operator can set it as --public-url."
+            )
+        if any(origin.lower() not in self.origins for origin in headers.getlist("origin")):
+            raise _TurnedAway(403, "foreign_origin", "Requests from another site's pages are refused.")
+
+    def _sign_in(self, headers: Headers) -> Caller:
+        given = headers.getlist("authorization")
+        scheme, _, token = given[0].partition(" ") if len(given) == 1 else ("", "", "")
+        resource = self.resource if self.oauth else None
+        if scheme.lower() == "bearer" and (caller := self.bearers.caller(token.strip(), resource)):
+            return caller
+        facts = ['realm="repogate"', *['error="invalid_token"'] * bool(given)]
+        if self.oauth:
+            facts.append(
+                f'resource_metadata="{self.resource.removesuffix(MCP_PATH)}{RESOURCE_METADATA_PATH}{MCP_PATH}"'
+            )
+        advice = "Send one Authorization header with a valid bearer token, from: repogate token create NAME"
+        raise _TurnedAway(401, "unauthenticated", advice, {"WWW-Authenticate": f"Bearer {', '.join(facts)}"})
+
+    async def _serve(
+        self, caller: Caller, scope: Scope, headers: Headers, receive: Receive, send: Send
+    ) -> None:
+        # The SDK checks the header against the body, so no call can pass for a listener.
+        listens = scope["method"] == "GET" or (
+            headers.get("mcp-method") == "subscriptions/listen" and "mcp-session-id" not in headers
+        )
+        key = "http_sessions" if listens else "http_requests"
+        if self._under_way[listens] >= getattr(self.limits, key):
+            advice = f"Too many requests are under way (limits.{key}). Try again shortly."
+            raise _TurnedAway(429, "too_many_requests", advice, {"Retry-After": "1"})
+        # By `user` the SDK ties a session to the caller that opened it.
+        user = AuthenticatedUser(AccessToken(token="", client_id=caller.name, scopes=[]))
+        self._under_way[listens] += 1
+        try:
+            receive = await self._buffered(
+                headers, receive, "http_open_body_bytes" if listens else "http_body_bytes"
+            )
+            await self.mcp({**scope, "user": user, "caller": caller}, receive, send)
+        finally:
+            self._under_way[listens] -= 1
+
+    async def _buffered(self, headers: Headers, receive: Receive, key: str) -> Receive:
+        most, body = getattr(self.limits, key), bytearray()
+        message: Message = {"more_body": True}
+        try:
+            async with asyncio.timeout(_BODY_SECONDS):
+                while message.get("more_body"):
+                    if int(headers.get("content-length", 0)) <= most:
+                        message = await receive()
+                        body += message.get("body", b"")
+                    if max(len(body), int(headers.get("content-length", 0))) > most:
+                        raise _TurnedAway(
+                            413, "body_too_large", f"The body is over {most:,} bytes (limits.{key})."
+                        )
+        except TimeoutError:
+            raise _TurnedAway(
+                408, "body_too_slow", "The body took too long.", {"Connection": "close"}
+            ) from None
+        unread = [{**message, "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return replay

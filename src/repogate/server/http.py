@@ -1,0 +1,119 @@
+"""MCP over Streamable HTTP."""
+
+import asyncio
+import logging
+import resource
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from mcp.server.auth.routes import create_auth_routes, create_protected_resource_routes
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.routing import Route, Router
+
+from repogate.access import Caller
+from repogate.audit.refusals import Refusals
+from repogate.audit.stderr import OfferingHandler, offer
+from repogate.auth.bearer import Bearers
+from repogate.config.remote import MCP_PATH, HttpSettings
+from repogate.gate.pipeline import Gate
+from repogate.server.connections import KEEP_ALIVE_SECONDS, Connection
+from repogate.server.door import RESOURCE_METADATA_PATH, Door
+from repogate.server.protocol import Context, Protocol
+
+_DESCRIPTORS = 4096
+
+
+def serve_http(gate: Gate, bearers: Bearers, http: HttpSettings, listener: socket.socket) -> None:
+    logging.basicConfig(handlers=[OfferingHandler()], level=logging.ERROR)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (max(soft, _DESCRIPTORS if hard < 0 else min(hard, _DESCRIPTORS)), hard)
+    )
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(
+            number, lambda *_: None
+        )  # Uvicorn raises it again when done, and we have yet to clean up.
+    protocol, refusals = Protocol(gate, _caller), Refusals(gate.site.audit)
+    try:
+        asyncio.run(_serve(protocol, gate, bearers, refusals, http, listener))
+    finally:
+        protocol.close()
+        refusals.close()
+
+
+def _caller(context: Context) -> Caller:
+    assert context.request
+    caller: Caller = context.request.scope["caller"]
+    return caller
+
+
+async def _serve(
+    protocol: Protocol,
+    gate: Gate,
+    bearers: Bearers,
+    refusals: Refusals,
+    http: HttpSettings,
+    listener: socket.socket,
+) -> None:
+    limits, port = gate.site.settings.limits, listener.getsockname()[1]
+    host = f"[{http.host}]" if ":" in http.host else http.host
+    local = f"http://{host}:{port}{MCP_PATH}"
+    url = http.public_url or local
+    origins = {
+        url.removesuffix(MCP_PATH),
+        *(f"http://{name}:{port}" for name in (host, "localhost", "127.0.0.1", "[::1]")),
+    }
+    # JSON responses, since some tunnels do not pass event streams. Sessions, so that older clients can cancel.
+    sessions = StreamableHTTPSessionManager(
+        protocol.server,
+        json_response=True,
+        json_cancel_on_disconnect=True,
+        session_idle_timeout=limits.http_idle_seconds,
+        max_request_body_size=limits.http_body_bytes,
+        max_sessions=limits.http_sessions,
+    )
+    oauth = _oauth_routes(gate, bearers, url, refusals.note) if http.has_oauth else None
+    config = uvicorn.Config(
+        Door(sessions.handle_request, oauth, url, origins, bearers, limits, refusals),
+        http=Connection,
+        interface="asgi3",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=1,
+    )
+    async with sessions.run():
+        offer(f"Listening on {local}{f', as {url}' * (url != local)}\n".encode())
+        await uvicorn.Server(config).serve([listener])
+
+
+def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refused: Callable[[str], None]) -> Router:
+    from repogate.server.consent import ConsentPage
+    from repogate.server.oauth import CONSENT_PATH, SCOPES, Provider
+
+    provider = Provider(bearers.grants, url, gate.site.settings.limits.refresh_grace_seconds)
+    # This model keeps the issuer free of a final slash; clients compare it as text.
+    urls = AuthSettings.model_validate(
+        {"issuer_url": provider.issuer, "resource_server_url": url, "validate_token_resource": True}
+    )
+    assert urls.resource_server_url
+    described = create_protected_resource_routes(
+        urls.resource_server_url, [urls.issuer_url], SCOPES, "repogate"
+    )[0]
+    registration = ClientRegistrationOptions(enabled=True, default_scopes=SCOPES)
+    routes = [
+        *create_auth_routes(provider, urls.issuer_url, None, registration, RevocationOptions(enabled=True)),
+        *(
+            Route(path, described.endpoint)
+            for path in (RESOURCE_METADATA_PATH, described.path, described.path + "/")
+        ),
+        Route(CONSENT_PATH, ConsentPage(provider, gate, refused).handle, methods=["GET", "POST"]),
+    ]
+    return Router(routes, redirect_slashes=False)

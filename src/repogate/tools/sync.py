@@ -1,0 +1,115 @@
+"""git_fetch and git_sync_fast_forward."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from repogate.access import Permission
+from repogate.edit.protection import Protection
+from repogate.errors import Code, Refusal
+from repogate.git.fast_forward import check_checkout, fast_forward
+from repogate.git.fetch import Fetcher
+from repogate.git.log import read_log
+from repogate.git.repository import Repository
+from repogate.tools.history import LoggedCommit, logged
+from repogate.tools.site import Project
+from repogate.tools.status import current_status
+from repogate.tools.tool import Arguments, Call, ProjectPath, Result, counted, some_of, tool
+from repogate.workspace.paths import show
+
+_MOST_COMMITS = 20
+
+
+def _remote(project: Project) -> tuple[Fetcher, Repository]:
+    if project.fetcher is None:
+        raise Refusal(
+            Code.SYNC_REFUSED, f"No remote is pinned. The operator can set projects.{project.alias}.sync.url."
+        )
+    repository = project.repository()
+    if repository.prefix:
+        raise Refusal(
+            Code.SYNC_REFUSED, "The project is not the top of its repository. The operator must pull by hand."
+        )
+    return project.fetcher, repository
+
+
+@dataclass(kw_only=True)
+class Arrival(Result):
+    ref: str
+    sha: str
+    previous: str | None
+    commits: list[LoggedCommit] = field(default_factory=list)
+    guarded: list[ProjectPath] = field(
+        default_factory=list
+    )  # Incoming files that are denied or write-protected.
+
+    def render(self) -> str:
+        was = (
+            "up to date"
+            if self.previous == self.sha
+            else f"was {self.previous[:12]}"
+            if self.previous
+            else "new"
+        )
+        return "\n".join(
+            [f"// {show(self.ref)} is at {self.sha} ({was})", *(commit.render() for commit in self.commits)]
+        )
+
+
+def _arrival(call: Call, repository: Repository, ref: str, sha: str, previous: str | None) -> Arrival:
+    result = Arrival(ref=ref, sha=sha, previous=previous)
+    if previous and previous != sha and Permission.GIT in call.rights:
+        most = max(1, min(_MOST_COMMITS, call.budget // 400))
+        with closing(read_log(repository, sha, base=previous, limit=most + 1)) as entries:
+            result.commits = [logged(entry) for entry in entries]
+        if result.commits[most:]:
+            del result.commits[most:]
+            result.next_call = call.other("git_log", ref=sha, base=previous, cursor=str(most))
+    return result
+
+
+class GitFetch(Arguments):
+    ref: str | None = Field(None, description="Such as pull/7/head, if allowed; default: the pinned branch")
+
+
+@tool(Permission.SYNC)
+def git_fetch(call: Call, args: GitFetch) -> Arrival:
+    """Fetch from the pinned remote, leaving the checkout as it is."""
+    fetcher, repository = _remote(call.project)
+    fetched = fetcher.fetch(repository, args.ref)
+    result = _arrival(call, call.project.repository(), fetched.ref, fetched.sha, fetched.previous)
+    result.notes += ["Its history was rewritten."] * fetched.was_rewritten
+    return result
+
+
+class GitSyncFastForward(Arguments):
+    keep_changes: bool = Field(False, description="Go ahead beside uncommitted work")
+
+
+@tool(Permission.SYNC)
+def git_sync_fast_forward(call: Call, args: GitSyncFastForward) -> Arrival:
+    """Fetch the pinned branch, and fast-forward its checkout."""
+    project = call.project
+    fetcher, repository = _remote(project)
+    check_checkout(current_status(project), fetcher.sync.branch, keep_changes=args.keep_changes)
+    fetched = fetcher.fetch(repository, None)
+    with project.engine.drafting() as draft:
+        repository, status = project.repository(), current_status(project)
+        check_checkout(status, fetcher.sync.branch, keep_changes=args.keep_changes)
+        incoming = (
+            [] if status.head == fetched.sha else fast_forward(repository, draft.writer, status, fetched)
+        )
+    result = _arrival(call, repository, fetcher.sync.branch, fetched.sha, status.head)
+    protection = Protection(project.worktree, project.settings.unprotect)
+    for change in incoming:
+        try:
+            protection.check(change.path)
+        except Refusal:
+            result.guarded.append(change.path)
+    result.notes += [f"{counted(len(incoming), 'file')} changed."] * bool(incoming)
+    if result.guarded:
+        result.notes.append(
+            f"Denied or write-protected among them: {some_of([*map(show, result.guarded)], 300)}"
+        )
+    return result
