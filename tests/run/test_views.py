@@ -138,3 +138,11 @@ def test_no_view_is_left_behind_even_if_the_command_locked_its_folders(machine, 
 @pytest.mark.parametrize("view", ["overlay", "helper"])
 def test_a_closed_pipe_ends_its_writer_quietly(scripted):
     assert scripted().output("yes | head -n 1") == "y\n"
+
+
+def test_an_edit_cannot_uncover_secrets_by_making_their_folder_a_dependency_folder(repo, scripted):
+    repo.write("vendor/deep/.env", "planted\n")
+    shop = scripted()
+    assert shop.call("write_file", path=".gitignore", content="vendor/\n").code == "PATH_DENIED"
+    shop.passes("echo vendor/ >> .gitignore")
+    assert shop.output("cat vendor/deep/.env") == ""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from repogate.errors import Code, Refusal
+from repogate.snapshot.survey import Surveyor
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.globs import Globs
 from repogate.workspace.nodes import Kind
@@ -46,6 +47,19 @@ class Protection:
             raise protected(path, "it is in a dependency folder, where git would not show the change")
         if self._runs_unasked(fold(path), kind):
             raise protected(path, "git, an editor or a client acts on it unasked")
+
+        if split(fold(path))[1] == ".gitignore" and (folder := self._secret_dependencies(split(path)[0])):
+            raise protected(path, f"ignoring {show(folder)} would show the denied files in it to commands")
+
+    def _secret_dependencies(self, above: str) -> str | None:
+        """A folder with denied files that an ignore rule would turn into a dependency folder."""
+        survey = Surveyor(self._worktree).survey()
+        for folder, is_ignored in survey.verdicts:
+            inner = survey.at(folder)
+            has_secrets = inner and not is_ignored and (inner.denied_files or inner.denied_folders)
+            if has_secrets and is_within(folder, above) and self._worktree.would_hold_dependencies(folder):
+                return folder
+        return None
 
     def is_denied(self, path: str, kind: Kind) -> bool:
         policy = self._worktree.policy

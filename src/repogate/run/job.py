@@ -66,6 +66,10 @@ class Order:
     def command(self) -> CommandSettings:
         return self.project.commands[self.name]
 
+    @property
+    def steps(self) -> list[str]:
+        return [*(self.command.setup if self.commit else ()), self.name]
+
     def trusts(self, command: CommandSettings) -> bool:
         """A ref may be a stranger's branch."""
         return self.commit is None or command.trust_refs
@@ -120,7 +124,7 @@ class Execution:
         self._job.notes += view.notes
         if view.ours != view.written:  # An overlay: the real tree shows through.
             self._check_view = lambda: self._refuse_new_secrets(survey, feed.take())
-        names = [*(order.command.setup if order.commit else ()), order.name]
+        names = order.steps
         for number, name in enumerate(names, 1):
             command = order.project.commands[name]
             with ExitStack() as mounted:
@@ -147,7 +151,9 @@ class Execution:
             order.worktree,
             survey,
             folder,
-            order.project.sandbox.expose if order.trusts(order.command) else (),
+            order.project.sandbox.expose
+            if all(order.trusts(order.project.commands[name]) for name in order.steps)
+            else (),
         )
         overlays = overlays and not order.worktree.workspace.mounts.current()
         if order.commit:

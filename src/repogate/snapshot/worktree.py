@@ -4,6 +4,7 @@ import stat
 from bisect import bisect_left
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from repogate.deadline import checkpoint
@@ -119,8 +120,15 @@ class Worktree(Snapshot):
         return [place[len(root) + 1 :] for place in places if is_within(place, root)]
 
     def is_dependency_folder(self, folder: str) -> bool:
-        named = split(folder)[1] in ("node_modules", "vendor")
-        return (named or self._holds(folder, "pyvenv.cfg")) and self.is_ignored(folder, is_folder=True)
+        return self._looks_installed(folder) and self.is_ignored(folder, is_folder=True)
+
+    def would_hold_dependencies(self, folder: str) -> bool:
+        """If only an ignore rule matched it."""
+        ignoring_all = replace(self.ignores_above(folder), in_ignored_folder=True)
+        return self._looks_installed(folder) and ignoring_all.hides(folder, is_folder=True)
+
+    def _looks_installed(self, folder: str) -> bool:
+        return split(folder)[1] in ("node_modules", "vendor") or self._holds(folder, "pyvenv.cfg")
 
     def _expects_hard_links(self, path: str) -> bool:
         return any(
