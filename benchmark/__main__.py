@@ -17,7 +17,7 @@ import platformdirs
 
 from benchmark import peers, report
 from benchmark.command_rows import command_rows
-from benchmark.contenders import REPOGATES, Contenders, private_env
+from benchmark.contenders import HTTP_CLIENTS, REPOGATES, STDIO, Contenders, private_env
 from benchmark.corpus import Corpus
 from benchmark.edit_rows import EDIT_ROWS
 from benchmark.measure import measure
@@ -35,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", type=re.compile, default="", metavar="PATTERN", help="the rows whose name this regex finds")
     add("--rounds", type=int, default=10, help="jobs per row (10); quick rows run more, slow ones fewer")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="draws an earlier run's jobs again")
+    add("--transport", choices=(STDIO, *HTTP_CLIENTS), default=STDIO, help="of repogate and the empty call")
     add("--tests", type=shlex.split, default=[], metavar="COMMAND", help="runs the repository's tests")
     add("--install", default="", metavar="SCRIPT", help="run by the shell in the clone, before the tests")
     options = parser.parse_args()
@@ -68,7 +69,8 @@ def run_corpus(source: Path, scratch: Path, options: argparse.Namespace) -> bool
     head = corpus.git("rev-parse", "--short", "HEAD")[0]
     print(f"\n### {source.name} at {head}, {len(corpus.files):,} files\n\n{report.TIMES}")
     right = True
-    with closing(Contenders(corpus.root, options.peers.resolve(), env, options.tests)) as contenders:
+    contenders = Contenders(corpus.root, options.peers.resolve(), env, options.tests, options.transport)
+    with closing(contenders):
         for row in options.rows:
             # Seeded by row, so that --only draws what the whole run drew.
             corpus.random.seed(f"{options.seed} {row.name}")
@@ -86,7 +88,10 @@ def run_corpus(source: Path, scratch: Path, options: argparse.Namespace) -> bool
 def main() -> int:
     options = parse_options()
     peers.install_missing(options.peers.resolve())
-    print(f"Seed {options.seed}, {options.rounds} rounds. {describe_machine()}.", flush=True)
+    print(
+        f"Seed {options.seed}, {options.rounds} rounds, {options.transport}. {describe_machine()}.",
+        flush=True,
+    )
     right = True
     for source in options.corpora:
         with tempfile.TemporaryDirectory(prefix="repogate-bench-") as scratch:

@@ -4,12 +4,11 @@ import json
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Protocol
+from typing import Protocol
 
 START = "initialize"
 TOOL_LIST = "tools/list"
@@ -106,69 +105,3 @@ class BareWrite:
 def _sync_and_close(descriptor: int) -> None:
     os.fsync(descriptor)
     os.close(descriptor)
-
-
-class Stdio:
-    """An MCP server, asked in bare JSON-RPC so that the client's cost is small and the same for all."""
-
-    def __init__(self, argv: Sequence[str | Path], root: Path, env: Mapping[str, str]) -> None:
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the server)
-        self.last_id = 0
-        start = perf_counter()
-        self.process = subprocess.Popen(
-            argv, cwd=root, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log
-        )
-        assert self.process.stdin
-        assert self.process.stdout
-        self.requests, self.replies = self.process.stdin, self.process.stdout
-        client = {"name": "benchmark", "version": "1"}
-        self._request(START, {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
-        self.start_seconds = perf_counter() - start
-        self.requests.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\n')
-        self.requests.flush()
-
-    def ask(self, call: Call) -> Answer:
-        if call.tool == START:
-            return Answer(self.start_seconds, "")
-        if call.tool == TOOL_LIST:
-            seconds, result = self._request(TOOL_LIST, {})
-            return Answer(seconds, json.dumps(result["tools"], separators=(",", ":"), ensure_ascii=False))
-        seconds, result = self._request("tools/call", {"name": call.tool, "arguments": call.arguments})
-        text = "\n".join(part.get("text", "") for part in result["content"])
-        return Answer(result.get("seconds", seconds), text, result.get("isError", False))
-
-    def close(self) -> Memory:
-        peaks = _peaks(self.process.pid)
-        try:
-            self.process.communicate(timeout=5)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        self.log.close()
-        return Memory(sum(peaks), peaks[0])
-
-    def _request(self, method: str, params: object) -> tuple[float, dict[str, Any]]:
-        self.last_id += 1
-        request = json.dumps({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params})
-        start = perf_counter()
-        self.requests.write(request.encode() + b"\n")
-        self.requests.flush()
-        for line in self.replies:
-            seconds = perf_counter() - start
-            reply = json.loads(line)
-            if reply.get("id") == self.last_id and "method" not in reply:
-                refusal = {"isError": True, "content": [{"text": str(reply.get("error"))}]}
-                return seconds, reply.get("result", refusal)
-        self.log.seek(0)
-        raise RuntimeError(f"{self.process.args!r} ended: {self.log.read()[-2000:].decode(errors='replace')}")
-
-
-def _peaks(pid: int) -> list[int]:
-    """Of a process, then of each that lives under it. getrusage would count this process's peak too."""
-    folder = Path(f"/proc/{pid}")
-    try:
-        peak = re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text())
-        children = [child for task in folder.glob("task/*/children") for child in task.read_text().split()]
-    except OSError:
-        return [0]
-    return [int(peak[1]) * 1024 if peak else 0, *(size for child in children for size in _peaks(int(child)))]

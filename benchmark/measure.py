@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import ceil
 
 from benchmark.clients import Answer, ask_all_pages
-from benchmark.contenders import EMPTY, Contenders
+from benchmark.contenders import FLOORS, Contenders
 from benchmark.corpus import Corpus, Unsuited
 from benchmark.rows import Job, Row
 
@@ -66,7 +66,7 @@ def _keep(row: Row, job: Job, name: str, number: int, answers: list[Answer], rec
         if answer.failed:
             fault = f"failed with {answer.text[-200:]!r}"
         else:
-            fault = "" if name == EMPTY else job.check(answer.text)
+            fault = "" if name in FLOORS else job.check(answer.text)
         if fault:
             call = job.calls[name]
             record.faults[number] = f"{fault} for {str(call.arguments or call.words)[:300]}"

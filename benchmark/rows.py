@@ -7,7 +7,19 @@ from pathlib import PurePosixPath
 
 from benchmark.checks import Check, finds, holds
 from benchmark.clients import START, TOOL_LIST, Call, Client
-from benchmark.contenders import CLI, CODING, EMPTY, FFF, FILESYSTEM, GIT, GIT_SERVER, OURS, RIPGREP
+from benchmark.contenders import (
+    CLI,
+    CODING,
+    EMPTY,
+    EMPTY_OVER,
+    FFF,
+    FILESYSTEM,
+    GIT,
+    GIT_SERVER,
+    OURS,
+    OURS_OVER,
+    RIPGREP,
+)
 from benchmark.corpus import Corpus, Unsuited
 
 PAGE = 50
@@ -105,6 +117,11 @@ def read(corpus: Corpus) -> Job:
         CODING: tool("read_file", path=path),
     }
     return Job(calls, holds(corpus.git("show", f"HEAD:{path}")))
+
+
+def read_over(corpus: Corpus, transport: str) -> Job:
+    job = read(corpus)
+    return Job({OURS_OVER[transport]: job.calls[OURS], EMPTY_OVER[transport]: job.calls[EMPTY]}, job.check)
 
 
 def read_at_commit(corpus: Corpus) -> Job:
@@ -273,6 +290,7 @@ ROWS = [
     Row("list_files: one folder", list_folder),
     Row("list_files: by glob", list_by_glob, weight=0.5),
     Row("read_file", read, weight=20),
+    *(Row(f"read_file: over {each}", partial(read_over, transport=each), weight=20) for each in OURS_OVER),
     Row("read_file: at a commit", read_at_commit, weight=3),
     Row("read_files: five", read_five, weight=3),
     Row("search_code: first after start", first_search, weight=0.5, cold=True),
