@@ -9,6 +9,7 @@ import random
 import shutil
 
 from commands import RUNNABLE
+from git_server import GitServer, Pinned
 from harness import Repo
 from trees import tree
 
@@ -164,6 +165,29 @@ def test_no_generated_call_to_any_tool_leaks_the_marker_or_changes_its_files(rep
     assert tree(repo.root) == planted
     assert forbidden(repo, outside) == untouched
     assert answered == {tool.name for tool in tools}
+    assert_no_trace(machine, capfd)
+
+
+def test_no_sync_shows_a_denied_file_that_comes_in_or_is_in_the_way(machine, tmp_path, capfd):
+    with GitServer(tmp_path) as server:
+        pinned = Pinned(machine, server)
+        upstream = Repo(pinned.upstream.root)
+        upstream.commit("First", dict.fromkeys(DENIED, SECRET))
+        local = pinned.clone()
+        served = pinned.serve(deny=["private/**"], audit={"paths": True})
+        tools = [tool.name for tool in served.gate.tools(served.caller) if tool.permission == "sync"]
+        upstream.commit("Second", dict.fromkeys([*DENIED, "new.key"], SECRET * 2))
+        answers = [served.call(tool) for tool in tools]
+        assert [answer.code for answer in answers] == [None, None]
+        upstream.commit("Third", {".env": SECRET * 3})
+        local.write(".env", SECRET * 4)
+        answers += [pinned.refuses(".env", keep_changes=keep) for keep in (False, True)]
+    assert MARKER not in str(answers)
+    assert str(tmp_path) not in str(answers)
+    assert_no_trace(machine, capfd)
+
+
+def assert_no_trace(machine, capfd):
     assert MARKER not in capfd.readouterr().err
     # The private git folder links to the repository's own files, which are not ours.
     ours = [p for top in (machine.state, machine.cache) for p in top.rglob("*") if not p.is_symlink()]

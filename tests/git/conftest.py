@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from git_server import GitServer, Pinned
+from harness import Repo
+
 
 @pytest.fixture
 def survey():
@@ -58,3 +61,17 @@ def conflict(repo):
         repo.git(operation, "topic", check=False)
 
     return conflict
+
+
+@pytest.fixture
+def pinned(machine, tmp_path):
+    """A clean clone of one commit, served with `sync`."""
+    with GitServer(tmp_path) as server:
+        pinned = Pinned(machine, server)
+        Repo(pinned.upstream.root, "--template=").commit(
+            "First",
+            {"a.py": "one\n", "b.py": "bee\n", "lib/c.py": "sea\n", ".gitignore": "*.local\nbuild/\n"},
+        )
+        pinned.clone()
+        pinned.serve()
+        yield pinned

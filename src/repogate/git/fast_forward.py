@@ -63,30 +63,25 @@ def fast_forward(repository: Repository, disk: Writer, status: Status, fetched: 
         raise refused(
             "It would change git's or repogate's own files", ours, "The operator must pull by hand."
         )
-    with writable(repository) as (git, private), _index_lock(repository) as lock:
+    with writable(repository) as (git, private), _index_lock(repository, status.branch) as lock:
         private.refresh_index()
         git = git.using(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.splitIndex", GIT_CONFIG_VALUE_0="false")
         _refuse_filters(git.using(GIT_INDEX_FILE=str(private.path / "incoming")), fetched.sha, incoming)
         git.run("update-index", "-q", "--ignore-submodules", "--refresh", accept=(0, 1))
-        _adopt_what_is_the_same(git, disk, status, incoming, repository.tracked().paths, fetched.sha)
+        _adopt_what_is_the_same(git, disk, status, incoming, fetched.sha)
         try:
             git.run("read-tree", "-n", "-m", "-u", old, fetched.sha)
         except Refusal:
-            raise refused(
-                "Git would overwrite local work", advice="The operator can see why with git pull."
-            ) from None
+            hidden = _hidden_from_status(git)
+            suspects = [path for path in paths if path in hidden and disk.status(path)]
+            advice = "The operator can see why with git pull."
+            raise refused("Git would overwrite local work", suspects, advice) from None
         with Deadline():  # Half a checkout is worse than a late reply.
             try:
                 git.run("read-tree", "-m", "-u", old, fetched.sha)
                 shutil.copy2(private.path / "index", lock)
-                git.run(
-                    "update-ref",
-                    "-m",
-                    "repogate: fast-forward",
-                    f"refs/heads/{status.branch}",
-                    fetched.sha,
-                    status.head or "",
-                )
+                move = f"refs/heads/{status.branch}", fetched.sha, status.head or ""
+                git.run("update-ref", "-m", "repogate: fast-forward", *move)
                 lock.replace(lock.with_suffix(""))
                 is_done = repository.find_commit(f"refs/heads/{status.branch}") == fetched.sha
             except (Refusal, OSError):
@@ -100,8 +95,11 @@ def fast_forward(repository: Repository, disk: Writer, status: Status, fetched: 
 
 
 @contextmanager
-def _index_lock(repository: Repository) -> Iterator[Path]:
+def _index_lock(repository: Repository, branch: str | None) -> Iterator[Path]:
     """Git's own lock, which keeps the operator's git out meanwhile."""
+    # The branch moves last, so its lock would otherwise be met with the files already changed.
+    if os.path.lexists(repository.layout.common / f"refs/heads/{branch}.lock"):
+        raise refused(f"Another git is at work ({branch}.lock)", advice="Try again, or tell the operator.")
     lock = repository.layout.git_folder / "index.lock"
     try:
         lock.touch(exist_ok=False)
@@ -124,6 +122,12 @@ def _listed(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
+def _hidden_from_status(git: Launcher) -> set[str]:
+    """Files marked assume-unchanged or skip-worktree."""
+    entries = os.fsdecode(git.run("ls-files", "-v", "-z")).split("\0")[:-1]
+    return {entry[2:] for entry in entries if entry[0] != "H"}
+
+
 def _refuse_filters(git: Launcher, sha: str, incoming: Sequence[Change]) -> None:
     git.run("read-tree", sha)
     written = _listed(change.path for change in incoming if change.new.mode)
@@ -143,42 +147,45 @@ def _refuse_filters(git: Launcher, sha: str, incoming: Sequence[Change]) -> None
         )
 
 
+def _files_below(disk: Writer, folder: str) -> list[str]:
+    """Or the folder itself, if it holds one that may not be entered, such as a submodule's .git."""
+    try:
+        return [path for path, entry in disk.below(folder) if kind_of(entry) is not Kind.FOLDER]
+    except Refusal:
+        return [folder]
+
+
 def _adopt_what_is_the_same(
-    git: Launcher, disk: Writer, status: Status, incoming: Sequence[Change], tracked: frozenset[str], sha: str
+    git: Launcher, disk: Writer, status: Status, incoming: Sequence[Change], sha: str
 ) -> None:
     """Stages local files that equal the incoming ones, and refuses any other that is in the way."""
     codes = {path: file.code for file in status.files for path in (file.path, file.old_path) if path}
+    leaving = {change.path for change in incoming if not change.new.mode}
     touched, in_the_way = list[str](), list[str]()
     for change in incoming:
+        if change.old.mode == change.new.mode == SUBMODULE_MODE:
+            continue  # Only the index changes, wherever the submodule's own checkout stands.
         path, found = change.path, disk.status(change.path)
-        if (
-            found
-            and kind_of(found) is Kind.FOLDER
-            and SUBMODULE_MODE not in (change.old.mode, change.new.mode)
-        ):
-            held = (each for each, entry in disk.below(path) if kind_of(entry) is not Kind.FOLDER)
-            in_the_way += [each for each in held if each not in tracked]
+        if found and kind_of(found) is Kind.FOLDER:
+            # Git leaves a submodule's folder standing. To make room for a file it removes all that is there.
+            if (change.new.mode or change.old.mode) != SUBMODULE_MODE:
+                in_the_way += [each for each in _files_below(disk, path) if each not in leaving]
+            in_the_way += [each for each in codes if each.startswith(f"{path}/") and each not in leaving]
         elif path in codes or (found and not change.old.mode and kind_of(found) is not Kind.FOLDER):
             # With both a staged and an unstaged version, one of them would be lost.
             code = codes.get(path, "??")
             (touched if " " in code or code == "??" else in_the_way).append(path)
         for folder in lineage(split(path)[0]) if change.new.mode else ():
-            if folder not in tracked and (above := disk.status(folder)) and kind_of(above) is not Kind.FOLDER:
+            if folder not in leaving and (above := disk.status(folder)) and kind_of(above) is not Kind.FOLDER:
                 in_the_way.append(folder)
-    if touched and not in_the_way:
+    # Git cannot stage a path that lies beyond a file or a link.
+    blocked = set(in_the_way)
+    if touched := [path for path in touched if blocked.isdisjoint(lineage(path))]:
         # --info-only: a local file may be an ignored secret, and must not enter the object store.
-        git.run(
-            "update-index",
-            "--info-only",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin=_listed(touched),
-        )
+        options = ["--info-only", "--add", "--remove", "--replace", "-z", "--stdin"]
+        git.run("update-index", *options, stdin=_listed(touched))
         differing = os.fsdecode(git.run("diff-index", "--cached", "--name-only", "-z", sha)).split("\0")
-        in_the_way = sorted(set(differing) & set(touched))
+        in_the_way += sorted(set(differing) & set(touched))
     if in_the_way:
         raise refused(
             "Upstream would overwrite edited, untracked or ignored files",

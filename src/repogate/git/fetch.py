@@ -1,6 +1,7 @@
 """Fetches from the pinned URL. The repository's own config has no say."""
 
 import base64
+import os
 import re
 import threading
 from collections.abc import Mapping
@@ -30,7 +31,7 @@ _CAUSES = {
     rb"could not read Username|Authentication failed|error: 40[13]": (
         "The remote refuses access. The operator can name a variable that holds a valid token in sync.token_env."
     ),
-    rb"error: 30\d": "The remote redirects, which is not followed. The operator must pin the final address.",
+    rb"error: 30\d": "The remote redirects, which is not followed. The operator must correct sync.url.",
     rb"not found|error: 404": "The remote has no such repository. The operator can check sync.url.",
     rb"resolve host|connect": "The remote cannot be reached. Try later, or ask the operator to check sync.url.",
 }
@@ -54,6 +55,13 @@ def source_and_target(sync: SyncSettings, requested: str | None) -> tuple[str, s
     raise Refusal(
         Code.SYNC_REFUSED, f"{show(name[:100])} may not be fetched. Allowed: {allowed} (sync.refs)."
     )
+
+
+def _cause(errors: bytes) -> str:
+    """Git quotes the URL, whose words say nothing about the failure."""
+    errors = re.sub(rb"https://\S+", b"", errors)
+    causes = (text for sign, text in _CAUSES.items() if re.search(sign, errors))
+    return next(causes, "git fetch failed. The operator can try it in a terminal.")
 
 
 class Fetcher:
@@ -112,12 +120,7 @@ class Fetcher:
             with self._connected(git).start("fetch", *options, "--", self.sync.url, source) as child:
                 child.send(b"", last=True)
                 if child.wait():
-                    cause = next(
-                        (text for sign, text in _CAUSES.items() if re.search(sign, child.errors)), None
-                    )
-                    raise Refusal(
-                        Code.GIT_ERROR, cause or "git fetch failed. The operator can try it in a terminal."
-                    )
+                    raise Refusal(Code.GIT_ERROR, _cause(child.errors))
             with Deadline():
                 sha = git.run("rev-parse", "--verify", "FETCH_HEAD^{commit}").decode().strip()
                 git.run("update-ref", "--no-deref", "-m", "repogate: fetch", target, sha)
@@ -127,6 +130,7 @@ class Fetcher:
         """By the environment, so that the token is in no argument list and no file."""
         sync, config = self.sync, {"http.followRedirects": "false"}
         variables = {name: self._env[name] for name in _OPERATOR_VARIABLES if name in self._env}
+        variables["HOME"] = os.devnull  # With none, curl looks up the account's home for its .netrc.
         if sync.ca_file:
             variables["GIT_SSL_CAINFO"] = str(sync.ca_file)
         if sync.token_env:
