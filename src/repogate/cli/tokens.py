@@ -14,6 +14,7 @@ from repogate.auth.pairing import PAIRING_MINUTES, new_code
 from repogate.cli.options import Config
 from repogate.cli.terminal import local_time, say, say_table
 from repogate.cli.wiring import find_host
+from repogate.config.file import read_settings
 from repogate.config.settings import ALIAS_PATTERN
 from repogate.errors import SetupError, did_you_mean
 
@@ -46,12 +47,18 @@ def create(
     permissions = frozenset(permission or READ_ONLY)
     if permissions & NEED_READ and Permission.READ not in permissions:
         raise SetupError("write and run need read. Add --permission read.")
+    host = find_host(os.environ, config)
+    is_checked = project and (config or host.config_file.exists())
+    configured = list(read_settings(host.config_file, host.home).projects) if is_checked else []
     grants, caller = _grants(), Caller(name, permissions, frozenset(project) if project else None)
     if name in ("local", "anonymous") or not grants.add(
-        Grant(caller, time.time(), _moment(expires) if expires else None)
+        Grant(caller, time.time(), None if expires is None else _moment(expires))
     ):
         raise SetupError(f"The name {name} is taken. Choose another, or run: repogate token revoke {name}")
     say(grants.issue(name, "access"))
+    for alias in project or ():
+        if configured and alias not in configured:  # Only a warning: --repo can serve it.
+            say(f"The config file has no project {alias}.{did_you_mean(alias, configured)}", error=True)
 
 
 def _moment(text: str) -> float:

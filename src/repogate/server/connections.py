@@ -1,13 +1,25 @@
 """Bounds connections that are not serving a signed-in caller, so that none of them can starve one."""
 
 import asyncio
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from uvicorn import Server
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 KEEP_ALIVE_SECONDS = 120  # Longer than proxies keep theirs, or they would send into a closing connection.
+# A request is read a few turns of the loop after its connection is accepted. So many more cannot push it out.
+ACCEPTED_PER_TURN = 32
+_BACKLOG = 2048
+
+
+class PacedServer(Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)  # Asyncio takes one number for both the pace and the kernel's queue.
 
 
 class _Lobby:
@@ -25,6 +37,11 @@ class _Lobby:
             self.release(oldest)
             oldest.abort()
 
+    def renew(self, transport: asyncio.Transport) -> None:
+        if transport in self._waiting:
+            self.release(transport)
+            self.admit(transport)
+
     def release(self, transport: asyncio.Transport) -> None:
         if timer := self._waiting.pop(transport, None):
             timer.cancel()
@@ -41,6 +58,7 @@ class Connection(H11Protocol):
         app: Any = self.app
 
         async def with_connection(scope: Any, receive: Any, send: Any) -> None:
+            self._strangers.renew(transport)  # A proxy may send one step of a sign-in after another.
             await app({**scope, "connection": self}, receive, send)
 
         self.app = with_connection

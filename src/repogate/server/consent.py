@@ -40,7 +40,8 @@ class ConsentPage:
         client, params = pending
         projects = self._gate.site.settings.projects
         served = frozenset[Permission]().union(*(project.permissions for project in projects.values()))
-        offered = in_order(served & set(params.scopes or served))
+        asked = served & set(params.scopes or ()) or served
+        offered = in_order(asked | {Permission.READ} if asked & NEED_READ else asked)
         if request.method != "POST":
             return self._form(
                 client, params, offered, list(projects) if len(projects) == 1 else [], READ_ONLY

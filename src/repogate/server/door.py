@@ -1,13 +1,18 @@
 """What every HTTP request passes first: Host, Origin, sign-in, and the caps on size and number."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import Headers
+from starlette.formparsers import MultiPartException
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,9 +21,12 @@ from repogate.audit.refusals import Refusals
 from repogate.auth.bearer import Bearers
 from repogate.config.remote import MCP_PATH
 from repogate.config.settings import Limits
+from repogate.errors import Refusal
 
 RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"
+FORM_ERRORS = (MultiPartException, FormParserError, ClientDisconnect)
 _BODY_SECONDS = 60
+_AT_ONCE_SECONDS = 0.001
 
 
 @dataclass
@@ -41,7 +49,7 @@ class Door:
 
     def __post_init__(self) -> None:
         self._hosts = {origin.partition("://")[2] for origin in self.origins}
-        self._under_way = Counter[bool]()  # By whether it only listens for notifications.
+        self._under_way = Counter[tuple[str, str | None]]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, name = Headers(scope=scope), "anonymous"
@@ -55,13 +63,17 @@ class Door:
             elif self.oauth:
                 await self.oauth(scope, await self._buffered(headers, receive, "http_open_body_bytes"), send)
             else:
-                await JSONResponse(
-                    {"error": "not_found", "error_description": f"MCP is at {MCP_PATH}."}, 404
-                )(scope, receive, send)
+                await _error(404, "not_found", f"MCP is at {MCP_PATH}.")(scope, receive, send)
         except _TurnedAway as refusal:
             self.refusals.note(refusal.outcome, name)
-            body = {"error": refusal.outcome, "error_description": refusal.advice}
-            await JSONResponse(body, refusal.status, refusal.headers)(scope, receive, send)
+            await _error(refusal.status, refusal.outcome, refusal.advice, refusal.headers)(
+                scope, receive, send
+            )
+        except Refusal as refusal:
+            self.refusals.note("tokens_unavailable", name)
+            await _error(503, "tokens_unavailable", str(refusal))(scope, receive, send)
+        except FORM_ERRORS:
+            await _error(400, "invalid_request", "The body cannot be read as a form.")(scope, receive, send)
 
     def _check_addresses(self, headers: Headers) -> None:
         """No proxy header is read: the public address comes from the config."""
@@ -93,20 +105,28 @@ class Door:
         listens = scope["method"] == "GET" or (
             headers.get("mcp-method") == "subscriptions/listen" and "mcp-session-id" not in headers
         )
-        key = "http_sessions" if listens else "http_requests"
-        if self._under_way[listens] >= getattr(self.limits, key):
-            advice = f"Too many requests are under way (limits.{key}). Try again shortly."
-            raise _TurnedAway(429, "too_many_requests", advice, {"Retry-After": "1"})
+        started = time.monotonic()
+        # Bodies on their way are counted for each caller, so that a slow one holds up no other.
+        with self._place("http_requests", caller.name):
+            size_key = "http_open_body_bytes" if listens else "http_body_bytes"
+            receive = await self._buffered(headers, receive, size_key)
+        if time.monotonic() - started > _AT_ONCE_SECONDS:
+            caller = self._sign_in(headers)  # It may have been revoked meanwhile.
         # By `user` the SDK ties a session to the caller that opened it.
         user = AuthenticatedUser(AccessToken(token="", client_id=caller.name, scopes=[]))
-        self._under_way[listens] += 1
-        try:
-            receive = await self._buffered(
-                headers, receive, "http_open_body_bytes" if listens else "http_body_bytes"
-            )
+        with self._place("http_sessions" if listens else "http_requests"):
             await self.mcp({**scope, "user": user, "caller": caller}, receive, send)
+
+    @contextmanager
+    def _place(self, key: str, sender: str | None = None) -> Iterator[None]:
+        if self._under_way[key, sender] >= getattr(self.limits, key):
+            advice = f"Too many requests are under way (limits.{key}). Try again shortly."
+            raise _TurnedAway(429, "too_many_requests", advice, {"Retry-After": "1"})
+        self._under_way[key, sender] += 1
+        try:
+            yield
         finally:
-            self._under_way[listens] -= 1
+            self._under_way[key, sender] -= 1
 
     async def _buffered(self, headers: Headers, receive: Receive, key: str) -> Receive:
         most, body = getattr(self.limits, key), bytearray()
@@ -131,3 +151,7 @@ class Door:
             return unread.pop() if unread else await receive()
 
         return replay
+
+
+def _error(status: int, error: str, advice: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": error, "error_description": advice}, status, headers)

@@ -19,29 +19,36 @@ from repogate.audit.stderr import OfferingHandler, offer
 from repogate.auth.bearer import Bearers
 from repogate.config.remote import MCP_PATH, HttpSettings
 from repogate.gate.pipeline import Gate
-from repogate.server.connections import KEEP_ALIVE_SECONDS, Connection
-from repogate.server.door import RESOURCE_METADATA_PATH, Door
+from repogate.server.connections import ACCEPTED_PER_TURN, KEEP_ALIVE_SECONDS, Connection, PacedServer
+from repogate.server.door import FORM_ERRORS, RESOURCE_METADATA_PATH, Door
+from repogate.server.http_sessions import Sessions
 from repogate.server.protocol import Context, Protocol
 
 _DESCRIPTORS = 4096
 
 
 def serve_http(gate: Gate, bearers: Bearers, http: HttpSettings, listener: socket.socket) -> None:
-    logging.basicConfig(handlers=[OfferingHandler()], level=logging.ERROR)
+    handler = OfferingHandler()
+    handler.addFilter(_is_our_fault)
+    logging.basicConfig(handlers=[handler], level=logging.ERROR)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (max(soft, _DESCRIPTORS if hard < 0 else min(hard, _DESCRIPTORS)), hard)
     )
+    # Uvicorn raises the signal again when done, and we have yet to clean up.
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(
-            number, lambda *_: None
-        )  # Uvicorn raises it again when done, and we have yet to clean up.
+        signal.signal(number, lambda *_: None)
     protocol, refusals = Protocol(gate, _caller), Refusals(gate.site.audit)
     try:
         asyncio.run(_serve(protocol, gate, bearers, refusals, http, listener))
     finally:
         protocol.close()
         refusals.close()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Neither a stranger's broken form nor a call that is cut short as the server stops is."""
+    return not (record.exc_info and isinstance(record.exc_info[1], (asyncio.CancelledError, *FORM_ERRORS)))
 
 
 def _caller(context: Context) -> Caller:
@@ -73,12 +80,13 @@ async def _serve(
         json_cancel_on_disconnect=True,
         session_idle_timeout=limits.http_idle_seconds,
         max_request_body_size=limits.http_body_bytes,
-        max_sessions=limits.http_sessions,
+        max_sessions=None,
     )
     oauth = _oauth_routes(gate, bearers, url, refusals.note) if http.has_oauth else None
     config = uvicorn.Config(
-        Door(sessions.handle_request, oauth, url, origins, bearers, limits, refusals),
+        Door(Sessions(sessions.handle_request, limits), oauth, url, origins, bearers, limits, refusals),
         http=Connection,
+        backlog=ACCEPTED_PER_TURN,
         interface="asgi3",
         ws="none",
         lifespan="off",
@@ -91,7 +99,7 @@ async def _serve(
     )
     async with sessions.run():
         offer(f"Listening on {local}{f', as {url}' * (url != local)}\n".encode())
-        await uvicorn.Server(config).serve([listener])
+        await PacedServer(config).serve([listener])
 
 
 def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refused: Callable[[str], None]) -> Router:
