@@ -75,7 +75,8 @@ def test_requests_over_the_cap_are_refused_and_a_client_that_hangs_up_frees_its_
     slow = server.request_bytes(FIXED_TOKEN, **BLAME)
     with connections(server, slow, slow):
         blame = server.git.stalled()
-        refused = server.post(server.token())
+        assert server.accepts(server.token())
+        refused = server.post(FIXED_TOKEN)
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
         assert "limits.http_requests" in refused.text
     eventually(lambda: not is_running(blame))

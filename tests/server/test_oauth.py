@@ -153,13 +153,23 @@ def test_parallel_refreshes_all_succeed_and_reuse_after_the_grace_revokes_the_gr
     assert error_of(client.refresh(latest)) == "invalid_grant"
 
 
+def test_of_two_refresh_tokens_from_one_grace_only_one_goes_on_and_the_theft_is_recorded(server, client):
+    first = client.sign_in()
+    ours, copy = client.refresh(first).json(), client.refresh(first).json()
+    ours = client.refresh(ours).json()
+    let_time_pass(server.machine, GRACE + 1)
+    assert error_of(client.refresh(copy)) == "invalid_grant"
+    assert server.records()[-1]["outcome"] == "token_reused"
+    assert not server.accepts(ours["access_token"])
+
+
 def test_a_refresh_can_narrow_a_token_but_not_widen_it(server, client):
     narrow = client.refresh(client.sign_in(permission=["read", "search"]), scope="read write").json()
     assert narrow["scope"] == "read"
     assert server.call(narrow["access_token"], "search_code", query="a").startswith("PERMISSION_DENIED")
     wrote = server.call(narrow["access_token"], "write_file", path="b.txt", content="b")
     assert wrote.startswith("PERMISSION_DENIED")
-    assert client.refresh(narrow).json()["scope"] == "read search"
+    assert client.refresh(narrow, scope="write").json()["scope"] == "read search"
 
 
 def test_a_client_signs_itself_out_and_no_other_client_can(server, client):
@@ -185,7 +195,7 @@ def test_a_callback_that_would_expose_the_code_or_run_a_script_cannot_be_registe
         assert error_of(register(server, redirect_uris=[CALLBACK, address])) == "invalid_redirect_uri"
 
 
-def test_a_flood_of_registrations_displaces_only_clients_that_were_never_approved(server, client):
+def test_a_flood_of_registrations_displaces_only_clients_without_a_grant(server, client):
     issued, waiting = client.sign_in(), OAuthClient(server)
     for _ in range(200):
         register(server)

@@ -1,4 +1,4 @@
-"""Named tokens and OAuth grants. Only the hash of a secret is stored."""
+"""Named tokens and OAuth grants. Tokens and codes are stored as hashes."""
 
 import hashlib
 import hmac
@@ -29,6 +29,7 @@ _FORMATS = [
     CREATE TABLE pairing (digest BLOB NOT NULL, expires REAL NOT NULL, guesses_left INTEGER NOT NULL)
     """
 ]
+_MOST_OF_A_KIND = 1000  # For one grant: ten days of refreshing.
 SecretKind = Literal["access", "refresh", "code"]
 
 
@@ -83,6 +84,8 @@ class Grants:
         text, expires = f"rg_{secret_id}_{secrets.token_hex(24)}", seconds and now + seconds
         with self.database.writing() as database:
             database.execute("DELETE FROM secrets WHERE grant_name = ? AND expires < ?", (name, now))
+            surplus = "SELECT id FROM secrets WHERE grant_name = ? AND kind = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+            database.execute(f"DELETE FROM secrets WHERE id IN ({surplus})", (name, kind, _MOST_OF_A_KIND))
             row = secret_id, kind, digest(text), expires, detail, name
             database.execute(
                 "INSERT INTO secrets SELECT ?, name, ?, ?, ?, NULL, ? FROM grants WHERE name = ?", row
@@ -110,6 +113,11 @@ class Grants:
         with self.database.writing() as database:
             query = "UPDATE secrets SET used = coalesce(used, ?) WHERE id = ? AND coalesce(used > ?, 1)"
             if database.execute(query, (now, secret.id, now - grace_seconds)).rowcount:
+                if (
+                    secret.used is None
+                ):  # Its twins from the grace go with it, so that only one chain goes on.
+                    twins = "UPDATE secrets SET used = ? WHERE grant_name = ? AND kind = 'refresh' AND used IS NULL"
+                    database.execute(twins, (now, secret.grant.caller.name))
                 return True
         self.revoke(secret.grant.caller.name)
         return False

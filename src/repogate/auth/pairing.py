@@ -11,7 +11,7 @@ from repogate.state import Database
 PAIRING_MINUTES = 10
 _GUESSES = 5
 _LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # None that reads as another.
-_MOST_UNAPPROVED_CLIENTS = 200
+_MOST_CLIENTS_WITHOUT_GRANT = 200
 
 
 def new_code(database: Database) -> str:
@@ -39,11 +39,17 @@ def redeem_code(database: Database, typed: str) -> bool:
 
 
 def register_client(database: Database, client_id: str, info: str) -> None:
-    """Anyone may register, so only the newest of those that the owner has not approved are kept."""
+    """Anyone may register, so only the newest of those without a grant are kept.
+
+    `info` holds the client's secret in clear, as the SDK compares it. Alone it opens nothing.
+    """
     with database.writing(durable=False) as connection:
         connection.execute("INSERT INTO clients VALUES (?,?,0,?)", (client_id, time.time(), info))
-        surplus = "SELECT id FROM clients WHERE NOT is_approved ORDER BY created DESC LIMIT -1 OFFSET ?"
-        connection.execute(f"DELETE FROM clients WHERE id IN ({surplus})", (_MOST_UNAPPROVED_CLIENTS,))
+        surplus = (
+            "SELECT id FROM clients WHERE id NOT IN (SELECT client FROM grants WHERE client NOT NULL) "
+            "ORDER BY created DESC LIMIT -1 OFFSET ?"
+        )
+        connection.execute(f"DELETE FROM clients WHERE id IN ({surplus})", (_MOST_CLIENTS_WITHOUT_GRANT,))
 
 
 def approve_client(database: Database, client_id: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -49,7 +49,7 @@ class Door:
 
     def __post_init__(self) -> None:
         self._hosts = {origin.partition("://")[2] for origin in self.origins}
-        self._under_way = Counter[tuple[str, str | None]]()
+        self._under_way = defaultdict[tuple[str, bool], Counter[str]](Counter)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, name = Headers(scope=scope), "anonymous"
@@ -107,26 +107,28 @@ class Door:
         )
         started = time.monotonic()
         # Bodies on their way are counted for each caller, so that a slow one holds up no other.
-        with self._place("http_requests", caller.name):
+        with self._place("http_requests", caller.name, shared=False):
             size_key = "http_open_body_bytes" if listens else "http_body_bytes"
             receive = await self._buffered(headers, receive, size_key)
         if time.monotonic() - started > _AT_ONCE_SECONDS:
             caller = self._sign_in(headers)  # It may have been revoked meanwhile.
         # By `user` the SDK ties a session to the caller that opened it.
         user = AuthenticatedUser(AccessToken(token="", client_id=caller.name, scopes=[]))
-        with self._place("http_sessions" if listens else "http_requests"):
+        with self._place("http_sessions" if listens else "http_requests", caller.name, shared=True):
             await self.mcp({**scope, "user": user, "caller": caller}, receive, send)
 
     @contextmanager
-    def _place(self, key: str, sender: str | None = None) -> Iterator[None]:
-        if self._under_way[key, sender] >= getattr(self.limits, key):
+    def _place(self, key: str, name: str, *, shared: bool) -> Iterator[None]:
+        """A caller that holds no place gets one even at the cap, so that no other can shut it out."""
+        held = self._under_way[key, shared]
+        if held[name] and (held.total() if shared else held[name]) >= getattr(self.limits, key):
             advice = f"Too many requests are under way (limits.{key}). Try again shortly."
             raise _TurnedAway(429, "too_many_requests", advice, {"Retry-After": "1"})
-        self._under_way[key, sender] += 1
+        held[name] += 1
         try:
             yield
         finally:
-            self._under_way[key, sender] -= 1
+            held[name] -= 1
 
     async def _buffered(self, headers: Headers, receive: Receive, key: str) -> Receive:
         most, body = getattr(self.limits, key), bytearray()

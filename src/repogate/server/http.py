@@ -5,7 +5,6 @@ import logging
 import resource
 import signal
 import socket
-from collections.abc import Callable
 
 import uvicorn
 from mcp.server.auth.routes import create_auth_routes, create_protected_resource_routes
@@ -82,7 +81,7 @@ async def _serve(
         max_request_body_size=limits.http_body_bytes,
         max_sessions=None,
     )
-    oauth = _oauth_routes(gate, bearers, url, refusals.note) if http.has_oauth else None
+    oauth = _oauth_routes(gate, bearers, url, refusals) if http.has_oauth else None
     config = uvicorn.Config(
         Door(Sessions(sessions.handle_request, limits), oauth, url, origins, bearers, limits, refusals),
         http=Connection,
@@ -102,11 +101,11 @@ async def _serve(
         await PacedServer(config).serve([listener])
 
 
-def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refused: Callable[[str], None]) -> Router:
+def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refusals: Refusals) -> Router:
     from repogate.server.consent import ConsentPage
     from repogate.server.oauth import CONSENT_PATH, SCOPES, Provider
 
-    provider = Provider(bearers.grants, url, gate.site.settings.limits.refresh_grace_seconds)
+    provider = Provider(bearers.grants, url, gate.site.settings.limits.refresh_grace_seconds, refusals)
     # This model keeps the issuer free of a final slash; clients compare it as text.
     urls = AuthSettings.model_validate(
         {"issuer_url": provider.issuer, "resource_server_url": url, "validate_token_resource": True}
@@ -122,6 +121,6 @@ def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refused: Callable[[str
             Route(path, described.endpoint)
             for path in (RESOURCE_METADATA_PATH, described.path, described.path + "/")
         ),
-        Route(CONSENT_PATH, ConsentPage(provider, gate, refused).handle, methods=["GET", "POST"]),
+        Route(CONSENT_PATH, ConsentPage(provider, gate, refusals.note).handle, methods=["GET", "POST"]),
     ]
     return Router(routes, redirect_slashes=False)

@@ -12,6 +12,7 @@ from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from pydantic import AnyUrl, ValidationError
 
 from repogate.access import Caller, Permission, in_order
+from repogate.audit.refusals import Refusals
 from repogate.auth import pairing
 from repogate.auth.grants import Grant, Grants, Secret, SecretKind
 from repogate.config.remote import MCP_PATH, is_loopback
@@ -42,7 +43,8 @@ def _portless(uri: AnyUrl) -> tuple[str | None, ...]:
 class Provider(
     sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]
 ):
-    def __init__(self, grants: Grants, resource: str, grace_seconds: float) -> None:
+    def __init__(self, grants: Grants, resource: str, grace_seconds: float, refusals: Refusals) -> None:
+        self._refusals = refusals
         self.grants = grants
         self.resource = resource
         self.issuer = resource.removesuffix(MCP_PATH)
@@ -136,8 +138,7 @@ class Provider(
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: sdk.RefreshToken, scopes: list[str]
     ) -> OAuthToken:
-        wanted = [scope for scope in SCOPES if scope in scopes] or SCOPES
-        return self._exchange(self._find(refresh_token.token, "refresh"), self._grace_seconds, wanted)
+        return self._exchange(self._find(refresh_token.token, "refresh"), self._grace_seconds, scopes)
 
     async def load_access_token(self, token: str) -> sdk.AccessToken | None:
         secret = self._find(token, "access")
@@ -157,11 +158,13 @@ class Provider(
 
     def _exchange(self, secret: Secret | None, grace_seconds: float, scopes: list[str]) -> OAuthToken:
         if secret is None or not self.grants.spend(secret, grace_seconds):
+            if secret:
+                self._refusals.note("token_reused", secret.grant.caller.name)
             raise sdk.TokenError(
                 "invalid_grant", "That was used before, so its grant is revoked. Sign in again."
             )
         caller = secret.grant.caller
-        scope = " ".join(each for each in in_order(caller.permissions) if each in scopes)
+        scope = " ".join(in_order(caller.permissions & set(scopes) or caller.permissions))
         return OAuthToken(
             access_token=self.grants.issue(caller.name, "access", _ACCESS_SECONDS, scope),
             refresh_token=self.grants.issue(caller.name, "refresh", _REFRESH_SECONDS),
