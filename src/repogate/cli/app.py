@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from repogate.cli import audit, changes, jobs, serve, tokens
+from repogate.cli import audit, changes, index, jobs, serve, tokens
 from repogate.cli.terminal import say
 from repogate.errors import Refusal, SetupError
 
@@ -19,6 +19,7 @@ app.command()(serve.call)
 app.command()(changes.changes)
 app.command()(changes.undo)
 app.command()(jobs.jobs)
+app.command()(index.index)
 app.add_typer(tokens.app, name="token")
 app.add_typer(audit.app, name="audit")
 

@@ -49,7 +49,10 @@ def select(selection: Selection, host: Host) -> Settings:
     server = settings.server.model_copy(
         update={"structured": structured, "watch": settings.server.watch and not selection.is_brief}
     )
-    return settings.model_copy(update={"projects": projects, "server": server})
+    index = settings.index.model_copy(
+        update={"background": settings.index.background and not selection.is_brief}
+    )
+    return settings.model_copy(update={"projects": projects, "server": server, "index": index})
 
 
 def _is_absent(file: Path) -> bool:

@@ -61,12 +61,19 @@ class Limits(Table):
     jobs_queued: NonNegativeInt = 16
     job_output_bytes: PositiveInt = 16 * MIB
     jobs_kept: PositiveInt = 200
+    index_bytes: PositiveInt = 1024 * MIB
     http_body_bytes: PositiveInt = 16 * MIB
     http_open_body_bytes: PositiveInt = 16 * 1024
     http_requests: PositiveInt = 64
     http_sessions: PositiveInt = 1000
     http_idle_seconds: float = Field(1800, gt=0)
     refresh_grace_seconds: float = Field(30, ge=0)
+
+
+class IndexSettings(Table):
+    enabled: bool = True
+    background: bool = True
+    min_files: PositiveInt = 100
 
 
 class AuditSettings(Table):
@@ -107,6 +114,7 @@ class ProjectSettings(Table):
 class Settings(Table):
     server: ServerSettings = Field(default_factory=ServerSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
+    index: IndexSettings = Field(default_factory=IndexSettings)
     limits: Limits = Field(default_factory=Limits)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     projects: dict[Alias, ProjectSettings] = Field(default_factory=dict)

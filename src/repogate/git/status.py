@@ -24,6 +24,10 @@ class Difference:
     old_path: str | None = None
     index_oid: str | None = None
 
+    @property
+    def order(self) -> tuple[bool, str]:
+        return self.code == "??", self.path
+
 
 @dataclass
 class Status:
@@ -36,10 +40,14 @@ class Status:
     files: list[Difference] = field(default_factory=list)
 
 
-def read_status(repository: Repository) -> Status:
+def read_status(repository: Repository, paths: list[str] | None = None) -> Status:
     options = ["--porcelain=v2", "-z", "--branch", "--untracked-files=all", "--ignore-submodules=dirty"]
     with repository.work_tree() as git:
-        status = parse_status(git.run("status", *options, *repository.scope), repository.prefix)
+        if paths:  # For a few files, writing the refreshed index back would be most of the work.
+            output = git.using(GIT_OPTIONAL_LOCKS="0").run("status", *options, "--", *paths)
+        else:
+            output = git.run("status", *options, *repository.scope)
+    status = parse_status(output, repository.prefix)
     status.operation = operation_in_progress(repository)
     return status
 

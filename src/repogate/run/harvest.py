@@ -17,8 +17,8 @@ from repogate.git.stub import STUB_NAMES
 from repogate.run.views import MASK_TIME_NS, OPAQUE, View
 from repogate.snapshot.base import DEEPEST_FOLDER
 from repogate.snapshot.ignores import Ignores
-from repogate.snapshot.survey import Survey, stamp_of
-from repogate.workspace.nodes import NEW_FOLDER, Kind, Node, alike, kind_of, read_node
+from repogate.snapshot.survey import Survey
+from repogate.workspace.nodes import NEW_FOLDER, Kind, Node, alike, kind_of, read_node, stamp_of
 from repogate.workspace.paths import follow, is_within, join, lineage, split
 from repogate.workspace.text import BLOCK_BYTES
 

@@ -12,10 +12,10 @@ from repogate.git.stub import write_empty
 from repogate.run.mounts import Mount
 from repogate.snapshot.base import Snapshot
 from repogate.snapshot.commit import Commit
-from repogate.snapshot.survey import Survey, stamp_of
+from repogate.snapshot.survey import Survey
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.globs import Globs
-from repogate.workspace.nodes import Kind, kind_of
+from repogate.workspace.nodes import Kind, kind_of, stamp_of
 from repogate.workspace.paths import is_within, join, lineage, show, split
 from repogate.workspace.policy import fold
 from repogate.workspace.text import Content, digest_of

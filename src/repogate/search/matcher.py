@@ -7,6 +7,7 @@ import re2
 import stringzilla
 
 from repogate.errors import Code, Refusal
+from repogate.search.literals import Needs, needs_of
 from repogate.workspace.paths import show
 
 _UNSUPPORTED = {
@@ -36,6 +37,9 @@ class Matcher:
         except re2.error as error:
             raise _invalid(query, error.args[0]) from None
         self._needle = None if regex else pattern
+        self.needs: Needs = needs_of(query) if regex else [query]
+        # Sought in any case, as the pattern may have (?i) in it.
+        self._clue = max((need for need in self.needs if isinstance(need, str)), key=len, default="").encode()
         self._find = stringzilla.find if case_sensitive else stringzilla.utf8_uncased_search
         # An ASCII literal is the same bytes in every encoding that we know without a byte order mark.
         self.works_on_raw_bytes = not regex and query.isascii()
@@ -44,6 +48,8 @@ class Matcher:
         """False only if no line matches."""
         if self._needle is not None:
             return bool(self._find(text, self._needle) >= 0)
+        if len(self._clue) > 1 and stringzilla.utf8_uncased_search(text, self._clue) < 0:
+            return False
         return b"\r" in text or self._pattern.search(text) is not None
 
     def lines(self, text: bytes) -> Iterator[tuple[int, int, int]]:

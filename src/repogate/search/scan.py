@@ -10,7 +10,7 @@ import stringzilla
 from repogate.deadline import checkpoint
 from repogate.search.matcher import Matcher
 from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import BLOCK_BYTES, WIDE_BOMS, Content, Utf8Text, is_binary
+from repogate.workspace.text import BLOCK_BYTES, WHOLE, WIDE_BOMS, Content, Parts, Utf8Text, is_binary
 
 _LONGEST_LINE_SHOWN = 500
 _WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
@@ -33,27 +33,28 @@ class Scan:
         self._context_lines = context_lines
         self.unreadable = 0
 
-    def hits(self, paths: Iterable[str], *, first_only: bool = False) -> Generator[Hit]:
+    def hits(self, paths: Iterable[str], parts: Parts = WHOLE, *, first_only: bool = False) -> Generator[Hit]:
         """In the order of the paths. Close the iterator to stop early."""
         may_match = self._matcher.may_match
-        raw_is_enough = self._matcher.works_on_raw_bytes
-        with closing(self._snapshot.read_each(paths)) as files:
+        raw_is_enough, done = self._matcher.works_on_raw_bytes, None
+        with closing(self._snapshot.read_each(paths, WHOLE if self._context_lines else parts)) as files:
             for path, content in files:
                 if content is None:
                     self.unreadable += 1
                     continue
-                _, head, rest = content
+                _, head, rest, first_line = content
                 if not rest and ((raw_is_enough and not head.startswith(WIDE_BOMS)) or head.isascii()):  # noqa: SIM102
                     if not may_match(head):
                         continue
-                if not is_binary(head):
+                if path != done and (first_line > 1 or not is_binary(head)):
                     for hit in self._hits_in(path, content):
                         yield hit
                         if first_only:
+                            done = path
                             break
 
     def _hits_in(self, path: str, content: Content) -> Iterator[Hit]:
-        first_line, reported, carried = 1, 0, b""
+        first_line, reported, carried = content.first_line, 0, b""
         for block in chain(Utf8Text(content.blocks(), self._snapshot.encoding), [b""]):
             if not block and not carried.endswith(b"\n"):
                 return

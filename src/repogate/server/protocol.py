@@ -39,6 +39,8 @@ class Protocol:
             instructions=_INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            # No argument travels in a header. Without this the SDK lists the tools at every call to find out.
+            get_tool_input_schema=lambda _: None,
         )
         self.server.middleware.clear()  # Tracing: the audit log is the record of calls.
 

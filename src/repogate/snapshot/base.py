@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import parse, show, split
 from repogate.workspace.policy import Policy, denial, fold
-from repogate.workspace.text import Content
+from repogate.workspace.text import WHOLE, Content, Parts
 
 DEEPEST_FOLDER = 200
 
@@ -64,8 +64,8 @@ class Snapshot(ABC):
         """For a path from `locate` or `listing`."""
 
     @abstractmethod
-    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
-        """Each content lasts until the next is asked for. None for what cannot be read."""
+    def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
+        """Each content lasts until the next is asked for. None for what cannot be read. `parts` is a hint."""
 
     def locate(self, requested: str) -> tuple[str, bool]:
         """The real path behind a request, and whether it is a folder. Both must pass the policy."""

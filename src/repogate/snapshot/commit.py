@@ -13,7 +13,7 @@ from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.workspace.paths import follow, join, lineage, show, split
 from repogate.workspace.policy import denial, is_git_folder
 from repogate.workspace.root import Workspace, spellings
-from repogate.workspace.text import Content
+from repogate.workspace.text import WHOLE, Content, Parts
 
 _LONGEST_LINK = 4096
 _MOST_FILES = 5_000_000
@@ -74,7 +74,7 @@ class Commit(Snapshot):
         assert item
         return self._objects.open(item.oid)
 
-    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
+    def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
         for path in paths:
             with self.read(path) as content:
                 yield path, content

@@ -9,15 +9,11 @@ from repogate.deadline import checkpoint
 from repogate.errors import Refusal
 from repogate.snapshot.base import DEEPEST_FOLDER
 from repogate.snapshot.worktree import Worktree
-from repogate.workspace.nodes import Kind, kind_of
+from repogate.workspace.nodes import Kind, kind_of, stamp_of
 from repogate.workspace.paths import join, split
 from repogate.workspace.policy import Policy
 from repogate.workspace.root import Trail
 from repogate.workspace.watch import FolderCache
-
-
-def stamp_of(status: os.stat_result) -> int:
-    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @dataclass

@@ -14,7 +14,7 @@ from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import is_within, join, lineage, split
 from repogate.workspace.root import Trail, Workspace, explain
-from repogate.workspace.text import Content
+from repogate.workspace.text import WHOLE, Content, Parts
 from repogate.workspace.watch import FolderCache
 
 
@@ -62,8 +62,8 @@ class Worktree(Snapshot):
     def read(self, path: str) -> AbstractContextManager[Content]:
         return self.workspace.read(path)
 
-    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
-        return self.workspace.read_each(paths)
+    def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
+        return self.workspace.read_each(paths, parts)
 
     def listing(self, folder: str = "", *, include_ignored: bool = False) -> Listing:
         ignores = None if include_ignored else self.ignores_above(folder)
@@ -84,7 +84,7 @@ class Worktree(Snapshot):
             for nested, rules in list(self._nested.items()):
                 if self._repository_ignores(nested) != rules:
                     self._listings.forget(nested)
-                    del self._nested[nested]
+                    del self._nested[nested]  # The next walk of it puts it back.
             for above in ["", *lineage(split(folder)[0])] if folder else []:
                 self.workspace.watcher.watch(above, trail.enter(above))  # They could be renamed.
             try:
@@ -118,6 +118,10 @@ class Worktree(Snapshot):
         root = str(self.workspace.root)
         places = {place for finder in list(self._finders.values()) for place in finder.hooks_and_config()}
         return [place[len(root) + 1 :] for place in places if is_within(place, root)]
+
+    def nested_repositories(self) -> list[str]:
+        """As of the last listing."""
+        return list(self._nested)
 
     def is_dependency_folder(self, folder: str) -> bool:
         return self._looks_installed(folder) and self.is_ignored(folder, is_folder=True)

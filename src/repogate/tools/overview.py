@@ -14,7 +14,7 @@ from repogate.run.commands import describe_rule
 from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.listing import children
 from repogate.tools.site import Project
-from repogate.tools.status import current_status, describe_branch
+from repogate.tools.status import describe_branch
 from repogate.tools.tool import Arguments, Call, ProjectPath, Result, clipped, some_of, tool
 from repogate.workspace.paths import show
 
@@ -64,6 +64,7 @@ class Health(Result):
     audit: str
     git: str
     sandbox: str
+    index: str
 
     def render(self) -> str:
         parts = {name: state for name, state in vars(self).items() if isinstance(state, str)}
@@ -80,9 +81,18 @@ def health_check(call: Call, args: Arguments) -> Health:
         git = refusal.message
     audit = f"cannot be written: {audit_problem}" if audit_problem else "ok"
     sandbox = call.site.sandbox_state() or "ok (no project runs commands)"
+    searched = [
+        alias for alias, rights in call.site.rights(call.caller).items() if Permission.SEARCH in rights
+    ]
+    index = "; ".join(f"{alias} {call.site.project(alias).index.state()}" for alias in searched) or "not used"
     healthy = all(part.startswith("ok") for part in (audit, git, sandbox))
     return Health(
-        status="ok" if healthy else "degraded", version=__version__, audit=audit, git=git, sandbox=sandbox
+        status="ok" if healthy else "degraded",
+        version=__version__,
+        audit=audit,
+        git=git,
+        sandbox=sandbox,
+        index=index,
     )
 
 
@@ -142,7 +152,7 @@ def get_project(call: Call, args: Arguments) -> Overview:
 
 
 def _add_history(result: Overview, project: Project) -> None:
-    status, repository = current_status(project), project.repository()
+    status, repository = project.statuses.current(), project.repository()
     codes = [file.code for file in status.files]
     dirty = {
         "staged": sum(code[0] not in " ?" for code in codes),

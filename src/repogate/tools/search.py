@@ -5,14 +5,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import takewhile
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from repogate.access import Permission
 from repogate.search.matcher import Matcher
 from repogate.search.scan import Hit, Scan
-from repogate.snapshot.base import Listing
-from repogate.tools.listing import NONE_SELECTED, left_out, select
+from repogate.snapshot.base import Listing, Snapshot
+from repogate.tools.listing import NONE_SELECTED, left_out
 from repogate.tools.tool import (
     Arguments,
     Call,
@@ -24,7 +25,9 @@ from repogate.tools.tool import (
     cursor_number,
     tool,
 )
+from repogate.workspace.globs import Globs
 from repogate.workspace.paths import portable, show, unescape
+from repogate.workspace.text import Part, Parts
 
 _MOST_RESULTS = 1000
 _MOST_CONTEXT_LINES = 50
@@ -88,14 +91,13 @@ def search_code(call: Call, args: SearchCode) -> Matches:
     matcher = Matcher(args.query, regex=args.regex, case_sensitive=args.case_sensitive)
     snapshot = call.snapshot(args.ref)
     start, listing = snapshot.files_at(args.path, include_ignored=args.include_ignored)
-    paths = select(listing.paths, args.globs, start)
     resume = _read_cursor(args.cursor)
-    links = set(listing.links)
-    wanted = (path for path in paths[bisect_left(paths, resume[0]) :] if path not in links)
+    selects = Globs(args.globs, start).selects if args.globs else None
+    wanted, parts = candidates(call, snapshot, listing, matcher, resume[0])
     scan = Scan(snapshot, matcher, min(args.context_lines, _MOST_CONTEXT_LINES))
     result = Matches(matches=[], files_only=args.files_only, ref=snapshot.ref)
     room, last = call.budget - 50, None
-    with closing(scan.hits(wanted, first_only=args.files_only)) as hits:
+    with closing(scan.hits(filter(selects, wanted), parts, first_only=args.files_only)) as hits:
         for hit in hits:
             if (hit.path, hit.line) < resume:
                 continue
@@ -108,10 +110,37 @@ def search_code(call: Call, args: SearchCode) -> Matches:
             result.matches.append(Match(hit.path, hit.line, hit.text, hit.before, hit.after))
             last = hit
     if not result.matches:
-        result.notes.append(NONE_SELECTED if args.globs and not paths else _no_match(args))
+        none_selected = selects and not any(map(selects, listing.paths))
+        result.notes.append(NONE_SELECTED if none_selected else _no_match(args))
+    if snapshot.ref is None:
+        call.project.index.tend()
     # Every page has the same listing, so only the last counts what that left out.
     result.notes += left_out(Listing() if result.next_cursor else listing, scan.unreadable)
     return result
+
+
+def candidates(
+    call: Call, snapshot: Snapshot, listing: Listing, matcher: Matcher, start: str = ""
+) -> tuple[Iterator[str], Parts]:
+    """The listed files that may match, from `start` on; and, once one is reached, which parts of it may."""
+    paths, project, parts = listing.paths, call.project, dict[str, list[Part]]()
+    narrowed = None
+    if snapshot.ref is None and len(paths) >= call.site.settings.index.min_files:
+        indexed = project.worktree.listing().paths
+        # The index knows only what git does not ignore.
+        if paths is indexed or indexed[(at := bisect_left(indexed, paths[0])) : at + len(paths)] == paths:
+            narrowed = project.index.candidates(matcher.needs, max(start, paths[0]))
+    if narrowed is None:
+        links = set(listing.links)
+        return (path for path in paths[bisect_left(paths, start) :] if path not in links), parts
+
+    def noting_parts() -> Iterator[str]:
+        for path, its_parts in takewhile(lambda candidate: candidate[0] <= paths[-1], narrowed):
+            if its_parts:
+                parts[path] = its_parts
+            yield path
+
+    return noting_parts(), parts
 
 
 def _read_cursor(cursor: str | None) -> tuple[str, int]:

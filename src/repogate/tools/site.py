@@ -16,7 +16,9 @@ from repogate.git.fetch import Fetcher
 from repogate.git.repository import Git, Repository
 from repogate.run.runner import Runner
 from repogate.scratch import Scratch
+from repogate.search.index.service import Index
 from repogate.snapshot.commit import Commit, commit_snapshot
+from repogate.snapshot.statuses import Statuses
 from repogate.snapshot.survey import Surveyor
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.globs import Globs
@@ -45,6 +47,8 @@ class Project:
         self.engine = Engine(self.worktree, site.journal, site.settings.limits, settings.unprotect)
         self.surveyor = Surveyor(self.worktree)
         self.fetcher = Fetcher(settings.sync, site.host.env) if settings.sync else None
+        self.statuses = Statuses(self.worktree)
+        self.index = Index(self.worktree, settings, site.settings, site.host)
         self.may_need_recovery = Permission.WRITE in settings.permissions
 
     def repository(self) -> Repository:
@@ -58,6 +62,7 @@ class Project:
         return Globs([*_TEST_FILES, *self.settings.test_files])
 
     def close(self) -> None:
+        self.index.close()
         if self.fetcher:
             self.fetcher.close()
         self.worktree.close()

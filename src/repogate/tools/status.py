@@ -1,11 +1,9 @@
 """git_status."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from repogate.access import Permission
-from repogate.git.status import Status, read_status
-from repogate.snapshot.lfs import matches_pointer
-from repogate.tools.site import Project
+from repogate.git.status import Status
 from repogate.tools.tool import Arguments, Call, ListCursor, Page, ProjectPath, clipped, cursor_number, tool
 from repogate.workspace.paths import show
 
@@ -47,18 +45,6 @@ def describe_branch(status: Branch | Status) -> str:
     return "; ".join(facts)
 
 
-def current_status(project: Project) -> Status:
-    repository = project.repository()
-    status = read_status(repository)
-    files = (
-        replace(file, code=file.code[0] + " ")
-        if file.code[1] == "M" and matches_pointer(project.worktree, repository, file.path, file.index_oid)
-        else file
-        for file in status.files
-    )
-    return replace(status, files=[file for file in files if file.code != "  "])
-
-
 class GitStatus(Arguments):
     cursor: str | None = None
 
@@ -66,7 +52,7 @@ class GitStatus(Arguments):
 @tool(Permission.GIT)
 def git_status(call: Call, args: GitStatus) -> Branch:
     """Branch, upstream, operation in progress, and changed files as in `git status --short`."""
-    status = current_status(call.project)
+    status = call.project.statuses.current()
     result = Branch(**{**vars(status), "files": []})
     room, denies = call.budget - len(result.render()), call.project.worktree.denies
     cursor = ListCursor(file.path for file in status.files)

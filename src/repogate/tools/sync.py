@@ -11,10 +11,10 @@ from repogate.errors import Code, Refusal
 from repogate.git.fast_forward import check_checkout, fast_forward
 from repogate.git.fetch import Fetcher
 from repogate.git.log import read_log
+from repogate.git.objects import SUBMODULE_MODE
 from repogate.git.repository import Repository
 from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.site import Project
-from repogate.tools.status import current_status
 from repogate.tools.tool import Arguments, Call, ProjectPath, Result, counted, some_of, tool
 from repogate.workspace.paths import show
 
@@ -40,9 +40,7 @@ class Arrival(Result):
     sha: str
     previous: str | None
     commits: list[LoggedCommit] = field(default_factory=list)
-    guarded: list[ProjectPath] = field(
-        default_factory=list
-    )  # Incoming files that are denied or write-protected.
+    guarded: list[ProjectPath] = field(default_factory=list)  # Incoming, and denied or write-protected.
 
     def render(self) -> str:
         was = (
@@ -58,14 +56,18 @@ class Arrival(Result):
 
 
 def _arrival(call: Call, repository: Repository, ref: str, sha: str, previous: str | None) -> Arrival:
+    """With the commits since `previous`; for a new ref, those that the checkout lacks."""
     result = Arrival(ref=ref, sha=sha, previous=previous)
-    if previous and previous != sha and Permission.GIT in call.rights:
+    if previous != sha and Permission.GIT in call.rights:
+        base = previous or (repository.find_commit("HEAD") if ref.startswith("refs/") else None)
         most = max(1, min(_MOST_COMMITS, call.budget // 400))
-        with closing(read_log(repository, sha, base=previous, limit=most + 1)) as entries:
+        with closing(read_log(repository, sha, base=base, limit=most + 1)) as entries:
             result.commits = [logged(entry) for entry in entries]
         if result.commits[most:]:
             del result.commits[most:]
-            result.next_call = call.other("git_log", ref=sha, base=previous, cursor=str(most))
+            result.next_call = call.other(
+                "git_log", ref=sha, **{"base": base} if base else {}, cursor=str(most)
+            )
     return result
 
 
@@ -92,10 +94,10 @@ def git_sync_fast_forward(call: Call, args: GitSyncFastForward) -> Arrival:
     """Fetch the pinned branch, and fast-forward its checkout."""
     project = call.project
     fetcher, repository = _remote(project)
-    check_checkout(current_status(project), fetcher.sync.branch, keep_changes=args.keep_changes)
+    check_checkout(project.statuses.current(), fetcher.sync.branch, keep_changes=args.keep_changes)
     fetched = fetcher.fetch(repository, None)
     with project.engine.drafting() as draft:
-        repository, status = project.repository(), current_status(project)
+        repository, status = project.repository(), project.statuses.current()
         check_checkout(status, fetcher.sync.branch, keep_changes=args.keep_changes)
         incoming = (
             [] if status.head == fetched.sha else fast_forward(repository, draft.writer, status, fetched)
@@ -108,6 +110,8 @@ def git_sync_fast_forward(call: Call, args: GitSyncFastForward) -> Arrival:
         except Refusal:
             result.guarded.append(change.path)
     result.notes += [f"{counted(len(incoming), 'file')} changed."] * bool(incoming)
+    if any(change.new.mode == SUBMODULE_MODE for change in incoming):
+        result.notes.append("Submodules stay where they were until the operator runs git submodule update.")
     if result.guarded:
         result.notes.append(
             f"Denied or write-protected among them: {some_of([*map(show, result.guarded)], 300)}"

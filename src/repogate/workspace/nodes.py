@@ -61,6 +61,11 @@ def kind_of(status: os.stat_result) -> Kind:
     return kinds.get(stat.S_IFMT(status.st_mode), Kind.SPECIAL)
 
 
+def stamp_of(status: os.stat_result) -> int:
+    """Changes whenever the file does, even if its size and modification time are put back."""
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
 def is_untouched(node: Node | None, status: os.stat_result | None) -> bool:
     """Whether an entry is still the one that was read as `node`."""
     if node is None or status is None:

@@ -18,7 +18,7 @@ from repogate.errors import Code, Refusal
 from repogate.workspace.mounts import Mounts
 from repogate.workspace.paths import follow, is_within, join, show, split
 from repogate.workspace.policy import Policy, denial, is_git_folder
-from repogate.workspace.text import BLOCK_BYTES, Content
+from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts
 from repogate.workspace.watch import Watcher
 
 _OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
@@ -98,7 +98,7 @@ class Workspace:
         """The path with its links expanded. It need not exist."""
         return follow(path, self._look_up, str(self.root))
 
-    def _open_file(self, parent: int, name: str, path: str) -> tuple[int, int]:
+    def open_file(self, parent: int, name: str, path: str) -> tuple[int, int]:
         """The descriptor, for the caller to close, and size of a regular file in an open folder."""
         descriptor = os.open(name or ".", _OPEN_FILE, dir_fd=parent)
         try:
@@ -131,18 +131,8 @@ class Workspace:
     @contextmanager
     def read(self, path: str) -> Iterator[Content]:
         """Open a file by a path without links. The caller has asked the policy."""
-        if path in self.refused_mounts():
-            raise _mounted(path)
-        try:
-            folder, name = split(path)
-            with self.folder(folder) as parent:
-                descriptor, size = self._open_file(parent, name, path)
-        except OSError as error:
-            raise explain(error, path) from None
-        try:
-            yield _content(descriptor, size)
-        finally:
-            os.close(descriptor)
+        with Trail(self) as trail, trail.read(path) as content:
+            yield content
 
     def read_rules(self, path: str) -> bytes:
         """An ignore file, or nothing. Its text is never shown, so its link count does not matter."""
@@ -157,8 +147,11 @@ class Workspace:
         except OSError:
             return b""
 
-    def read_each(self, paths: Iterable[str]) -> Generator[tuple[str, Content | None]]:
-        """`read` for many files, opening each folder once. None for a file that cannot be read."""
+    def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
+        """`read` for many files, opening each folder once. None for a file that cannot be read.
+
+        A file that has `parts` comes once for each of them.
+        """
         open_path, parent, mounts = None, -1, self.refused_mounts()
         with Trail(self) as trail:
             for path in paths:
@@ -168,12 +161,18 @@ class Workspace:
                         checkpoint()
                         open_path = None
                         parent, open_path = trail.enter(folder), folder
-                    descriptor, size = self._open_file(parent, name, path)
+                    descriptor, size = self.open_file(parent, name, path)
                 except (OSError, Refusal):
                     yield path, None
                     continue
                 try:
-                    yield path, None if path in mounts else _content(descriptor, size)
+                    if path in mounts:
+                        yield path, None
+                    elif path in parts:
+                        for offset, length, line in parts[path]:
+                            yield path, Content(length, os.pread(descriptor, length, offset), (), line)
+                    else:
+                        yield path, _content(descriptor, size)
                 finally:
                     os.close(descriptor)
 
@@ -223,6 +222,20 @@ class Trail:
                 raise
             self._open.append((reached, descriptor))
         return descriptor
+
+    @contextmanager
+    def read(self, path: str) -> Iterator[Content]:
+        if path in self.workspace.refused_mounts():
+            raise _mounted(path)
+        try:
+            folder, name = split(path)
+            descriptor, size = self.workspace.open_file(self.enter(folder), name, path)
+        except OSError as error:
+            raise explain(error, path) from None
+        try:
+            yield _content(descriptor, size)
+        finally:
+            os.close(descriptor)
 
     def entries(self, path: str) -> Entries:
         found = Entries([], [], [], [])

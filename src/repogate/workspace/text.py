@@ -2,8 +2,9 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from types import MappingProxyType
 from typing import NamedTuple
 
 import chardet
@@ -18,12 +19,25 @@ WIDE_BOMS = (
 )  # UTF-32 LE starts like the first.
 
 
+class Part(NamedTuple):
+    """Whole lines of a file."""
+
+    offset: int
+    length: int
+    first_line: int
+
+
+Parts = Mapping[str, Sequence[Part]]
+WHOLE: Parts = MappingProxyType({})
+
+
 class Content(NamedTuple):
     """A file being read. `head` is all of a small one, so most files cost one read."""
 
     size: int
     head: bytes
     rest: Iterable[bytes] = ()
+    first_line: int = 1
 
     def blocks(self) -> Iterator[bytes]:
         return chain([self.head], self.rest)
@@ -53,6 +67,7 @@ class Utf8Text:
         self._blocks = blocks
         self._configured = configured
         self.encoding = "utf-8"  # Until a block that is not ASCII says otherwise.
+        self.is_verbatim = True  # So far, the text is the very bytes of the file.
 
     def __iter__(self) -> Iterator[bytes]:
         unfinished = b""
@@ -71,7 +86,7 @@ class Utf8Text:
             if block.isascii():
                 yield block
             else:
-                self.encoding = encoding_of(block, self._configured)
+                self.encoding, self.is_verbatim = encoding_of(block, self._configured), False
                 for text in codecs.iterdecode(chain([block], blocks), self.encoding, "replace"):
                     yield text.encode("utf-8", "replace")
 

@@ -1,0 +1,1 @@
+"""An index that narrows a search to the files that may match. It never answers by itself."""

@@ -1,0 +1,224 @@
+"""A project's index: found in the cache, kept current, and built again when too much has changed."""
+
+import fcntl
+import hashlib
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from repogate.config.host import Host
+from repogate.config.settings import ProjectSettings, Settings
+from repogate.deadline import Deadline, Stopped, checkpoint
+from repogate.errors import Code, Refusal
+from repogate.process.child import Child
+from repogate.scratch import remove_tree
+from repogate.search.index.coverage import Coverage
+from repogate.search.index.segment import FORMAT, Damaged, Segment, can_narrow
+from repogate.search.literals import Needs
+from repogate.snapshot.worktree import Worktree
+from repogate.workspace.text import Part
+
+_SLACK_FILES, _SLACK_BYTES = 100, 4 << 20  # So much may come loose before it is indexed again.
+_PAUSE_SECONDS, _PAUSE_AFTER_FAILURE = 2, 300
+_READ_KEYS = {"root", "encoding", "hard_links", "nested_mounts"}
+Progress = Callable[[int, int], None]
+
+
+class Index:
+    """It has two files: `base`, and `recent` for what has changed since."""
+
+    def __init__(self, worktree: Worktree, project: ProjectSettings, settings: Settings, host: Host) -> None:
+        self._worktree = worktree
+        self._project = project
+        self._settings = settings
+        self._host = host
+        self._folder = host.cache / "index" / _name(project.root)
+        # Under another policy the files would hold what is denied, or lack what is not.
+        self._kind = _name([FORMAT, project.deny, project.allow, project.encoding, host.private])
+        self._lock = threading.Lock()
+        self._coverage: Coverage | None = None
+        self._tolerated = 0, 0  # Files and bytes that the last build could not take.
+        self._builder: tuple[threading.Thread, Deadline] | None = None
+        self._next_build = 0.0
+        self._problem: str | None = None
+
+    def candidates(self, needs: Needs, start: str) -> Iterator[tuple[str, list[Part]]] | None:
+        """The working files from `start` on that may match, in order; None if any may."""
+        if not (self._settings.index.enabled and can_narrow(needs)):
+            return None
+        checkpoint()
+        with self._lock:
+            self._coverage = coverage = self._coverage or Coverage(self._worktree, self._segments())
+            if not coverage.segments:
+                return None
+            coverage.refresh()
+            try:
+                return coverage.candidates(needs, start)
+            except Damaged:
+                self._coverage = Coverage(self._worktree, [])
+                self._remove("base", "recent")
+                return None
+
+    def tend(self) -> None:
+        """After a search: starts a build in the background if one is due."""
+        if not self._settings.index.background or time.monotonic() < self._next_build:
+            return
+        with self._lock:
+            if self._coverage and self._is_due(self._coverage) and not self._is_building():
+                deadline = Deadline()
+                self._builder = (
+                    threading.Thread(target=self._build_quietly, args=[deadline], name="index"),
+                    deadline,
+                )
+                self._builder[0].start()
+
+    def build(self, progress: Progress = lambda *_: None, *, nice: int = 0) -> None:
+        """Brings the files on disk up to date."""
+        with self._exclusively():
+            coverage = self._current()
+            if coverage.loose or not coverage.segments:
+                base = next((each for each in coverage.segments[:1] if self._file("base").exists()), None)
+                changed = sorted(
+                    {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}
+                )
+                if base and 4 * len(changed) < len(coverage.paths):
+                    self._write("recent", changed, progress, nice)
+                else:
+                    self._write("base", coverage.paths, progress, nice)
+                    self._remove("recent")
+                self._make_room()
+                coverage = self._current()
+        with self._lock:
+            self._coverage, self._problem = coverage, None
+            self._tolerated = len(coverage.loose), sum(coverage.loose.values())
+
+    def state(self) -> str:
+        coverage = self._coverage
+        if not self._settings.index.enabled:
+            return "off"
+        if self._is_building():
+            return "building"
+        if coverage and coverage.segments:
+            megabytes = sum(segment.size for segment in coverage.segments) / 1e6
+            return f"ready, {len(coverage.covered):,} files, {megabytes:.1f} MB, {len(coverage.loose):,} changed since"
+        return self._problem or ("on disk" if self._file("base").exists() else "none yet")
+
+    def close(self) -> None:
+        if self._builder:
+            self._builder[1].cancel()
+            self._builder[0].join()
+        self._coverage = None
+
+    def _is_building(self) -> bool:
+        return bool(self._builder and self._builder[0].is_alive())
+
+    def _is_due(self, coverage: Coverage) -> bool:
+        if not coverage.segments:
+            return True
+        files, size = (
+            len(coverage.loose) - self._tolerated[0],
+            sum(coverage.loose.values()) - self._tolerated[1],
+        )
+        return files > _SLACK_FILES or size > _SLACK_BYTES
+
+    def _build_quietly(self, deadline: Deadline) -> None:
+        pause = _PAUSE_AFTER_FAILURE
+        with suppress(Stopped), deadline:
+            try:
+                self.build(nice=10)
+                pause = _PAUSE_SECONDS
+            except Refusal as refusal:
+                self._problem = refusal.message
+        self._next_build = time.monotonic() + pause
+
+    def _file(self, name: str) -> Path:
+        return self._folder / f"{self._kind}.{name}"
+
+    def _remove(self, *names: str) -> None:
+        for name in names:
+            with suppress(OSError):
+                self._file(name).unlink()
+
+    def _segments(self) -> list[Segment]:
+        for other in self._folder.glob("*.*"):
+            if other.stem != self._kind:
+                with suppress(OSError):
+                    other.unlink()
+        segments = []
+        for name in ("base", "recent"):
+            try:
+                segments.append(Segment(self._file(name)))
+                os.utime(self._folder)  # The index that was used longest ago goes first.
+            except Damaged:
+                self._remove(name)
+            except OSError:
+                pass
+        return segments
+
+    def _current(self) -> Coverage:
+        coverage = Coverage(self._worktree, self._segments())
+        coverage.refresh()
+        return coverage
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        """Another server may be building the same index, and then there is nothing left to do."""
+        try:
+            self._host.cache.mkdir(0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            with (self._folder / "lock").open("w") as lock:
+                while True:
+                    with suppress(BlockingIOError):
+                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    checkpoint()
+                    time.sleep(0.1)
+                yield
+        except OSError as error:
+            raise _not_built(str(error.strerror)) from None
+
+    def _write(self, name: str, paths: list[str], progress: Progress, nice: int) -> None:
+        self._remove("new")
+        project = self._project.model_dump(mode="json", include=_READ_KEYS)
+        order = {"project": project, "paths": paths, "file": str(self._file("new")), "nice": nice}
+        env = {
+            "HOME": str(self._host.home),
+            "PYTHONPATH": str(Path(__file__).parents[3]),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        try:
+            with Child([sys.executable, "-P", "-m", "repogate.search.index.worker"], env, Path("/")) as child:
+                child.send(json.dumps(order).encode() + b"\n")
+                while line := child.read_until(b"\n"):
+                    progress(int(line), len(paths))
+                if child.wait():
+                    raise _not_built(
+                        "the disk is full" if b"No space" in child.errors else "its worker failed"
+                    )
+            if self._file("new").stat().st_size > self._settings.limits.index_bytes:
+                raise _not_built("it would be over limits.index_bytes")
+            self._file("new").replace(self._file(name))
+        finally:
+            self._remove("new")
+
+    def _make_room(self) -> None:
+        room = self._settings.limits.index_bytes
+        for folder in sorted(self._folder.parent.iterdir(), key=lambda folder: -folder.stat().st_mtime):
+            with suppress(OSError):
+                if (
+                    room := room - sum(file.stat().st_size for file in folder.iterdir())
+                ) < 0 and folder != self._folder:
+                    remove_tree(folder)
+
+
+def _name(facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def _not_built(cause: str) -> Refusal:
+    return Refusal(Code.WRITE_FAILED, f"The index was not built: {cause}. Searches read every file instead.")

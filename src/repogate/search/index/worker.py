@@ -1,0 +1,149 @@
+"""Writes one index file. It is a process of its own, so that it takes neither the server's time nor its memory.
+
+Its input is one line of JSON, and it ends when that input does. It prints how many files it has read.
+"""
+
+import json
+import os
+import secrets
+import sys
+import threading
+import time
+import zlib
+from array import array
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from repogate.config.settings import ProjectSettings
+from repogate.errors import Refusal
+from repogate.search.index.grams import GRAM_BYTES, MULTIPLIER, NARROWEST, WIDEST, folded
+from repogate.search.index.segment import FOOTER, FORMAT, sealed
+from repogate.workspace.nodes import stamp_of
+from repogate.workspace.policy import Policy
+from repogate.workspace.root import Workspace
+from repogate.workspace.text import Content, Utf8Text, is_binary
+from repogate.workspace.writer import Writer
+
+_PART_BYTES = 48 << 10
+_CELLS_AT_ONCE = 8 << 20
+
+
+def signature(text: bytes) -> tuple[int, bytes]:
+    """The narrowest in which at most two bits in five are set."""
+    count = max(0, len(text := folded(text)) - GRAM_BYTES + 1)
+    width = min(WIDEST, max(NARROWEST, (2 * count).bit_length()))
+    hashes = np.ndarray((count,), "<u4", text, strides=(1,)) * np.uint32(MULTIPLIER)
+    hashes >>= 32 - WIDEST
+    hashes &= (1 << width) - 1
+    bits = np.zeros(1 << width, np.bool_)
+    bits[hashes.astype(np.intp)] = True
+    while width > NARROWEST:
+        half = 1 << width - 1
+        if np.count_nonzero(narrower := bits[:half] | bits[half:]) > 0.4 * half:
+            break
+        bits, width = narrower, width - 1
+    return width, np.packbits(bits, bitorder="little").tobytes()
+
+
+class Builder:
+    def __init__(self, encoding: str | None) -> None:
+        self._encoding = encoding
+        self._paths: list[str] = []
+        self._tables = {name: array("q") for name in ("stamps", "files", "offsets", "lengths", "lines")}
+        self._signatures: dict[int, bytearray] = {}
+
+    def add(self, path: str, stamp: int, content: Content) -> None:
+        parts = [] if is_binary(content.head) else self._parts(content)
+        if parts is None:
+            return
+        tables = self._tables
+        for place, (width, bits) in parts:
+            tables.setdefault(f"parts{width}", array("q")).append(len(tables["files"]))
+            self._signatures.setdefault(width, bytearray()).extend(bits)
+            for name, value in zip(
+                ("files", "offsets", "lengths", "lines"), (len(self._paths), *place), strict=True
+            ):
+                tables[name].append(value)
+        self._paths.append(path)
+        tables["stamps"].append(stamp)
+
+    def _parts(self, content: Content) -> list[tuple[tuple[int, int, int], tuple[int, bytes]]] | None:
+        """None if a line is too long to be seen whole."""
+        parts, offset, line, is_cut = [], 0, 1, False
+        text = Utf8Text(content.blocks(), self._encoding)
+        for block in text:
+            if is_cut:
+                return None
+            is_cut = not block.endswith(b"\n")
+            for part in _cut(block):
+                parts.append(((offset, len(part), line), signature(part)))
+                offset, line = (
+                    offset + len(part),
+                    line + (part.count(b"\n") if content.size > _PART_BYTES else 0),
+                )
+        # Only where the text is the file's very bytes can a part be read on its own.
+        return parts if len(parts) > 1 and text.is_verbatim else [((0, 0, 1), bits) for _, bits in parts]
+
+    def write(self, file: BinaryIO) -> None:
+        salt, rows, tables = secrets.randbits(32), {}, {}
+        for width in sorted(self._signatures):
+            rows[width] = offset = file.tell()
+            for row in _rows(self._signatures.pop(width), width):
+                offset += file.write(sealed(row, salt + offset))
+        paths = os.fsencode("".join(f"{path}\0" for path in self._paths))
+        for name, data in (
+            {name: table.tobytes() for name, table in self._tables.items()} | {"paths": paths}
+        ).items():
+            tables[name] = file.tell(), len(data)
+            file.write(sealed(data, salt + file.tell()))
+        directory = json.dumps({"salt": salt, "rows": rows, "tables": tables}).encode()
+        file.write(directory + FOOTER.pack(len(directory), zlib.crc32(directory, FORMAT)))
+
+
+def _cut(block: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(block):
+        first, start = start, block.find(b"\n", start + _PART_BYTES) + 1 or len(block)
+        yield block[first:start]
+
+
+def _rows(signatures: bytearray, width: int) -> Iterator[bytes]:
+    matrix = np.frombuffer(signatures, np.uint8).reshape(-1, 1 << width - 3)
+    step = max(1, _CELLS_AT_ONCE // len(matrix))
+    for start in range(0, matrix.shape[1], step):
+        columns = np.ascontiguousarray(matrix[:, start : start + step].T)
+        planes = [np.packbits(columns & np.uint8(1 << bit), axis=1, bitorder="little") for bit in range(8)]
+        for rows in np.stack(planes, axis=1):
+            yield from (row.tobytes() for row in rows)
+
+
+def _has_settled(status: os.stat_result) -> bool:
+    """Else a second write within the same tick of the file system's clock would leave the same stamp."""
+    tick_ns = 20_000_000 if status.st_ctime_ns % 10**9 else 2 * 10**9
+    return abs(time.time_ns() - status.st_ctime_ns) > tick_ns
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.buffer.readline())
+    threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+    os.nice(order["nice"])
+    settings = ProjectSettings.model_validate(order["project"])
+    workspace, builder = Workspace(settings, Policy(), watch=False), Builder(settings.encoding)
+    with Writer(workspace) as disk:
+        for count, path in enumerate(order["paths"]):
+            with suppress(OSError, Refusal):
+                if (status := disk.status(path)) and _has_settled(status):
+                    with disk.read(path) as content:
+                        builder.add(path, stamp_of(status), content)
+            if count % 500 == 0:
+                print(count, flush=True)
+    with Path(order["file"]).open("xb") as file:
+        builder.write(file)
+
+
+if __name__ == "__main__":
+    main()
