@@ -9,7 +9,9 @@ import stringzilla
 from repogate.errors import Code, Refusal
 from repogate.search.literals import Needs, needs_of
 from repogate.workspace.paths import show
+from repogate.workspace.text import WIDE_BOMS
 
+_STRETCH_BYTES = 1024  # So that a clue on every line does not cost a call of RE2 for each.
 _UNSUPPORTED = {
     r"\(\?<[=!]": "a look-behind",
     r"\(\?[=!]": "a look-ahead",
@@ -36,43 +38,62 @@ class Matcher:
                 self._pattern = re2.compile(b"(?m)" + pattern, options)
         except re2.error as error:
             raise _invalid(query, error.args[0]) from None
-        self._needle = None if regex else pattern
+        self._is_regex = regex
         self.needs: Needs = needs_of(query) if regex else [query]
-        # Sought in any case, as the pattern may have (?i) in it.
-        self._clue = max((need for need in self.needs if isinstance(need, str)), key=len, default="").encode()
-        self._find = stringzilla.find if case_sensitive else stringzilla.utf8_uncased_search
-        # An ASCII literal is the same bytes in every encoding that we know without a byte order mark.
-        self.works_on_raw_bytes = not regex and query.isascii()
+        longest = max((need for need in self.needs if isinstance(need, str)), key=len, default="")
+        # Text that every match holds. One letter of a regex is too common to be worth seeking.
+        self._clue = b"" if regex and len(longest) < 2 else longest.encode("utf-8", "replace")
+        # A regex may have (?i) in it.
+        self._find = stringzilla.find if case_sensitive and not regex else stringzilla.utf8_uncased_search
 
-    def may_match(self, text: bytes) -> bool:
-        """False only if no line matches."""
-        if self._needle is not None:
-            return bool(self._find(text, self._needle) >= 0)
-        if len(self._clue) > 1 and stringzilla.utf8_uncased_search(text, self._clue) < 0:
-            return False
-        return b"\r" in text or self._pattern.search(text) is not None
+    def may_match(self, raw: bytes) -> bool:
+        """For bytes that are not yet decoded. False only if no line matches."""
+        # An ASCII clue is the same bytes in every encoding that we know without a byte order mark.
+        if not ((self._clue.isascii() and not raw.startswith(WIDE_BOMS)) or raw.isascii()):
+            return True
+        if self._clue:
+            return bool(self._find(raw, self._clue) >= 0)
+        return b"\r" in raw or not raw.isascii() or self._search(raw, 0, len(raw)) >= 0
 
     def lines(self, text: bytes) -> Iterator[tuple[int, int, int]]:
         """For each matching line of UTF-8 text with LF endings: its start, its first match, its end."""
         start = 0
         while start < len(text):
-            if self._needle is None:
-                found = self._pattern.search(text, start)
-                position = found.start() if found else -1
-            else:
-                position = self._find(text, self._needle, start)
+            position = self._seek_regex(text, start) if self._is_regex else self._find(text, self._clue, start)
             if position < 0 or (position == len(text) and text.endswith(b"\n")):
                 return
-            start = text.rfind(b"\n", 0, position) + 1
-            end = text.find(b"\n", position)
-            end = len(text) if end < 0 else end
+            start, end = line_start(text, position), line_end(text, position)
             # Beyond ASCII the literal search folds more than git does: it takes ss for ß.
-            if self._needle is None or self._is_confirmed(text[start:end]):
+            if self._is_regex or self._is_confirmed(text[start:end]):
                 yield start, position, end
             start = end + 1
 
+    def _seek_regex(self, text: bytes, start: int) -> int:
+        """RE2 reads only the lines round each clue, as the search for the clue is many times faster."""
+        if not self._clue:
+            return self._search(text, start, len(text))
+        while start < len(text) and (clue := self._find(text, self._clue, start)) >= 0:
+            end = line_end(text, clue + _STRETCH_BYTES)
+            if (position := self._search(text, line_start(text, clue), end)) >= 0:
+                return position
+            start = end + 1
+        return -1
+
+    def _search(self, text: bytes, start: int, end: int) -> int:
+        found = self._pattern.search(text, start, end)
+        return int(found.start()) if found else -1
+
     def _is_confirmed(self, line: bytes) -> bool:
-        return (self.works_on_raw_bytes and line.isascii()) or self._pattern.search(line) is not None
+        return (self._clue.isascii() and line.isascii()) or self._search(line, 0, len(line)) >= 0
+
+
+def line_start(text: bytes, position: int) -> int:
+    return text.rfind(b"\n", 0, position) + 1
+
+
+def line_end(text: bytes, position: int) -> int:
+    end = text.find(b"\n", position)
+    return len(text) if end < 0 else end
 
 
 def _invalid(query: str, reason: bytes) -> Refusal:

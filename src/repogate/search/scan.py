@@ -8,9 +8,9 @@ from itertools import chain
 import stringzilla
 
 from repogate.deadline import checkpoint
-from repogate.search.matcher import Matcher
+from repogate.search.matcher import Matcher, line_end, line_start
 from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import BLOCK_BYTES, WHOLE, WIDE_BOMS, Content, Parts, Utf8Text, is_binary
+from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts, Utf8Text, is_binary
 
 _LONGEST_LINE_SHOWN = 500
 _WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
@@ -35,18 +35,14 @@ class Scan:
 
     def hits(self, paths: Iterable[str], parts: Parts = WHOLE, *, first_only: bool = False) -> Generator[Hit]:
         """In the order of the paths. Close the iterator to stop early."""
-        may_match = self._matcher.may_match
-        raw_is_enough, done = self._matcher.works_on_raw_bytes, None
+        may_match, done = self._matcher.may_match, None
         with closing(self._snapshot.read_each(paths, WHOLE if self._context_lines else parts)) as files:
             for path, content in files:
                 if content is None:
                     self.unreadable += 1
                     continue
                 _, head, rest, first_line = content
-                if not rest and ((raw_is_enough and not head.startswith(WIDE_BOMS)) or head.isascii()):  # noqa: SIM102
-                    if not may_match(head):
-                        continue
-                if path != done and (first_line > 1 or not is_binary(head)):
+                if path != done and (rest or may_match(head)) and (first_line > 1 or not is_binary(head)):
                     for hit in self._hits_in(path, content):
                         yield hit
                         if first_only:
@@ -86,12 +82,11 @@ class Scan:
     def _context(self, text: bytes, start: int, end: int) -> tuple[list[str], list[str]]:
         before, after = list[str](), list[str]()
         while start > 0 and len(before) < self._context_lines:
-            line_end, start = start - 1, text.rfind(b"\n", 0, start - 1) + 1
-            before.insert(0, _window(text, start, start, line_end))
+            stop, start = start - 1, line_start(text, start - 1)
+            before.insert(0, _window(text, start, start, stop))
         while end + 1 < len(text) and len(after) < self._context_lines:
-            line_start, end = end + 1, text.find(b"\n", end + 1)
-            end = len(text) if end < 0 else end
-            after.append(_window(text, line_start, line_start, end))
+            start, end = end + 1, line_end(text, end + 1)
+            after.append(_window(text, start, start, end))
         return before, after
 
 
@@ -99,7 +94,7 @@ def _lines_back(text: bytes, start: int, count: int) -> int:
     """The start of the line `count` lines before this one, or of a nearer one if they are too long to keep."""
     floor = start - BLOCK_BYTES
     for _ in range(count):
-        if start == 0 or (earlier := text.rfind(b"\n", 0, start - 1) + 1) < floor:
+        if start == 0 or (earlier := line_start(text, start - 1)) < floor:
             break
         start = earlier
     return start

@@ -1,11 +1,22 @@
-"""How text becomes bits: each run of four case-folded bytes sets one bit of a signature."""
+"""How text becomes bits: each run of four case-folded bytes sets one bit of a signature.
+
+So does a share of the runs of seven, because a rare name is often made of runs of four that are all common.
+The arithmetic serves a query's single numbers and the worker's arrays alike.
+"""
+
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Grams = TypeVar("Grams", int, "np.typing.NDArray[np.uint32]")
 
 GRAM_BYTES = 4
-MULTIPLIER = 0x9E3779B1
-NARROWEST, WIDEST = (
-    9,
-    17,
-)  # A signature has 2**n bits. Halving it ORs its two halves, and drops a hash's top bit.
+PAIR_DISTANCE = 3  # Two grams this far apart span a long run.
+KEPT_PAIRS = 2**32 // 4  # Those below this value, so that a query and a file keep the same ones.
+# A signature has 2**n bits. Halving it ORs its two halves, and drops a hash's top bit.
+NARROWEST, WIDEST = 9, 17
+_MULTIPLIER = 0x9E3779B1
 _MOST_GRAMS = 24
 
 
@@ -14,11 +25,21 @@ def folded(text: bytes) -> bytes:
     return text.lower() if text.isascii() else text.decode("utf-8", "ignore").casefold().encode()
 
 
+def paired(first: Grams, second: Grams) -> Grams:
+    return _mixed(first) ^ second
+
+
+def hashed(gram: Grams) -> Grams:
+    return _mixed(gram) >> 32 - WIDEST
+
+
+def _mixed(gram: Grams) -> Grams:
+    return gram * _MULTIPLIER & 0xFFFFFFFF
+
+
 def hashes_of(literal: str) -> list[int]:
+    """The long runs first, as they rule out most."""
     data = folded(literal.encode("utf-8", "replace"))
-    starts = range(len(data) - GRAM_BYTES + 1)
-    grams = {
-        int.from_bytes(data[at : at + GRAM_BYTES], "little")
-        for at in starts[:: len(starts) // _MOST_GRAMS + 1]
-    }
-    return [(gram * MULTIPLIER & 0xFFFFFFFF) >> 32 - WIDEST for gram in grams]
+    grams = [int.from_bytes(data[at : at + GRAM_BYTES], "little") for at in range(len(data) - GRAM_BYTES + 1)]
+    kept = [pair for pair in map(paired, grams, grams[PAIR_DISTANCE:]) if pair < KEPT_PAIRS] + grams
+    return list(dict.fromkeys(map(hashed, kept[:: len(kept) // _MOST_GRAMS + 1])))

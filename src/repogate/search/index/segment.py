@@ -25,7 +25,7 @@ from repogate.search.index.grams import hashes_of
 from repogate.search.literals import Needs
 from repogate.workspace.text import Part
 
-FORMAT = 1
+FORMAT = 2
 FOOTER = struct.Struct("<II")
 _SOME_BIT = re.compile(rb"[^\0]")
 _BITS = [[bit for bit in range(8) if byte >> bit & 1] for byte in range(256)]
@@ -87,8 +87,8 @@ class Segment:
 
     def _by_file(self, parts: Iterator[int]) -> Iterator[tuple[str, list[Part]]]:
         for file, same in groupby(parts, self._files.__getitem__):
-            places = (Part(self._offsets[part], self._lengths[part], self._lines[part]) for part in same)
-            yield self.paths[file], [place for place in places if place.length]
+            places = [Part(self._offsets[part], self._lengths[part], self._lines[part]) for part in same]
+            yield self.paths[file], places if all(place.length for place in places) else []
 
     def _bits(self, slices: _Slices, needs: "Hashed", bits: int) -> int:
         row_bytes = (len(slices.parts) + 7) // 8

@@ -17,18 +17,20 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+import stringzilla
 
 from repogate.config.settings import ProjectSettings
 from repogate.errors import Refusal
-from repogate.search.index.grams import GRAM_BYTES, MULTIPLIER, NARROWEST, WIDEST, folded
+from repogate.search.index.grams import GRAM_BYTES, KEPT_PAIRS, NARROWEST, PAIR_DISTANCE, WIDEST, folded, hashed, paired
 from repogate.search.index.segment import FOOTER, FORMAT, sealed
 from repogate.workspace.nodes import stamp_of
 from repogate.workspace.policy import Policy
 from repogate.workspace.root import Workspace
-from repogate.workspace.text import Content, Utf8Text, is_binary
+from repogate.workspace.text import Content, Part, Utf8Text, is_binary
 from repogate.workspace.writer import Writer
 
 _PART_BYTES = 48 << 10
+_WHOLE_FILE = Part(0, 0, 1)
 _CELLS_AT_ONCE = 8 << 20
 
 
@@ -36,11 +38,11 @@ def signature(text: bytes) -> tuple[int, bytes]:
     """The narrowest in which at most two bits in five are set."""
     count = max(0, len(text := folded(text)) - GRAM_BYTES + 1)
     width = min(WIDEST, max(NARROWEST, (2 * count).bit_length()))
-    hashes = np.ndarray((count,), "<u4", text, strides=(1,)) * np.uint32(MULTIPLIER)
-    hashes >>= 32 - WIDEST
-    hashes &= (1 << width) - 1
+    grams = np.ndarray((count,), "<u4", text, strides=(1,)).copy()
+    pairs = paired(grams[:-PAIR_DISTANCE], grams[PAIR_DISTANCE:])
+    hashes = hashed(np.concatenate([grams, pairs.compress(pairs < KEPT_PAIRS)]))
     bits = np.zeros(1 << width, np.bool_)
-    bits[hashes.astype(np.intp)] = True
+    bits[(hashes & (1 << width) - 1).astype(np.intp)] = True
     while width > NARROWEST:
         half = 1 << width - 1
         if np.count_nonzero(narrower := bits[:half] | bits[half:]) > 0.4 * half:
@@ -71,7 +73,7 @@ class Builder:
         self._paths.append(path)
         tables["stamps"].append(stamp)
 
-    def _parts(self, content: Content) -> list[tuple[tuple[int, int, int], tuple[int, bytes]]] | None:
+    def _parts(self, content: Content) -> list[tuple[Part, tuple[int, bytes]]] | None:
         """None if a line is too long to be seen whole."""
         parts, offset, line, is_cut = [], 0, 1, False
         text = Utf8Text(content.blocks(), self._encoding)
@@ -80,13 +82,14 @@ class Builder:
                 return None
             is_cut = not block.endswith(b"\n")
             for part in _cut(block):
-                parts.append(((offset, len(part), line), signature(part)))
-                offset, line = (
-                    offset + len(part),
-                    line + (part.count(b"\n") if content.size > _PART_BYTES else 0),
-                )
-        # Only where the text is the file's very bytes can a part be read on its own.
-        return parts if len(parts) > 1 and text.is_verbatim else [((0, 0, 1), bits) for _, bits in parts]
+                place = _WHOLE_FILE
+                if content.size > _PART_BYTES:
+                    # Only ASCII that is the file's very bytes reads the same on its own.
+                    if text.is_verbatim or (part.isascii() and content.head.startswith(part, offset)):
+                        place = Part(offset, len(part), line)
+                    offset, line = offset + len(part), line + stringzilla.count(part, b"\n")
+                parts.append((place, signature(part)))
+        return parts
 
     def write(self, file: BinaryIO) -> None:
         salt, rows, tables = secrets.randbits(32), {}, {}
