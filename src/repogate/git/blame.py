@@ -26,12 +26,13 @@ def blame(repository: Repository, path: str, source: str | bytes, first: int, la
     """`source` is a commit, or the working file's bytes: given its path, git would read through a link."""
     command = ["blame", "--incremental", "--root", f"-L{first},{last}"]
     target = ["--", repository.prefix + path]
+    git = repository.history.using(GIT_FLUSH="0")
     if isinstance(source, str):
-        output = repository.history.run(*command, source, *target)
+        output = git.run(*command, source, *target)
     else:
         repository.private.refresh_heads(["MERGE_HEAD"])  # Mid-merge, the working file has two parents.
         with repository.work_tree():  # The index knows the attributes, and files that were only added.
-            output = repository.history.run(*command, "--contents", "-", *target, stdin=source)
+            output = git.run(*command, "--contents", "-", *target, stdin=source)
     return parse_blame(output, repository.prefix)
 
 

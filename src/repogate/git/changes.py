@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from repogate.errors import Code, Refusal
-from repogate.git.launcher import Launcher
+from repogate.git.launcher import missing_object
 from repogate.git.objects import ABSENT_MODE, Item
 from repogate.git.repository import Repository
+from repogate.git.status import Status
 
 _STATUSES = {
     "A": "added",
@@ -17,7 +18,6 @@ _STATUSES = {
     "T": "typechange",
     "U": "unmerged",
 }
-_DIFF = ("diff", "--raw", "-z", "--no-abbrev", "--find-renames", "--ignore-submodules=dirty")
 ABSENT = Item(ABSENT_MODE, "")
 
 
@@ -34,30 +34,33 @@ class Change:
     counts: tuple[int, int] | None = None  # Lines added and deleted; None if git did not count them.
 
 
-def _options(repository: Repository) -> tuple[str, ...]:
-    # Git applies --relative before it pairs renames, so a file that came from outside is simply added.
-    return (*_DIFF, f"--relative={repository.prefix}") if repository.prefix else _DIFF
-
-
 @lru_cache(maxsize=16)
 def between_commits(repository: Repository, base: str, head: str) -> list[Change]:
-    return parse_changes(repository.history.run(*_options(repository), "--numstat", base, head, "--"))
+    trees = " ".join(_tree_of(repository, side) for side in (base, head))
+    heading, _, output = repository.tree_diffs.ask(trees).partition(b"\n")
+    if heading != trees.encode():
+        raise missing_object()
+    return parse_changes(output)
+
+
+def _tree_of(repository: Repository, name: str) -> str:
+    if found := repository.objects.describe(f"{name}^{{tree}}"):
+        return found[0]
+    raise missing_object()
 
 
 def uncommitted(repository: Repository, base: str, staged: bool | None) -> list[Change]:
-    """From `base` to the working tree; if `staged`, to the index; if not, from the index.
+    """Tracked files, from `base` to the working tree; if `staged`, to the index; if not, from the index.
 
     Git counts no lines here: it would count those of a hard link to outside, and give up at a pipe.
     """
     sides = {None: [base], True: ["--cached", base], False: ["--ours"]}[staged]
     with repository.work_tree() as git:
-        changes = parse_changes(git.run(*_options(repository), *sides, "--"))
-        return changes if staged else sorted([*changes, *_untracked(repository, git)], key=lambda c: c.path)
+        return parse_changes(git.run("diff", *repository.diff_options, *sides, "--"))
 
 
-def _untracked(repository: Repository, git: Launcher) -> list[Change]:
-    listed = os.fsdecode(git.run("ls-files", "-z", "--others", "--exclude-standard", *repository.scope))
-    paths = (path.removeprefix(repository.prefix).removesuffix("/") for path in listed.split("\0")[:-1])
+def untracked(status: Status) -> list[Change]:
+    paths = (file.path.removesuffix("/") for file in status.files if file.code == "??")
     return [Change(path, "untracked", ABSENT, Item(0o100644, "")) for path in paths]
 
 

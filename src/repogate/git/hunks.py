@@ -3,15 +3,31 @@
 Git opens nothing of the project for this, so a patch holds only what the workspace and the policy let by.
 """
 
+import hashlib
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from repogate.git.repository import Git
 
+_KEPT_BYTES, _KEPT_PAIRS = 8 << 20, 4096
+# The pages of one change ask for many of the same pairs. The key is their content, so none goes stale.
+_known: dict[tuple[bytes, bytes, int], bytes] = {}
+
 
 def diff_texts(git: Git, pairs: Sequence[tuple[bytes, bytes]], context_lines: int) -> list[bytes]:
-    """The hunks between each old and new text, from one run of git."""
+    """The hunks between each old and new text, from at most one run of git."""
+    keys = [(hashlib.sha256(old).digest(), hashlib.sha256(new).digest(), context_lines) for old, new in pairs]
+    found = {key: hunks for key in keys if (hunks := _known.get(key)) is not None}
+    if missing := {key: pair for key, pair in zip(keys, pairs, strict=True) if key not in found}:
+        found.update(zip(missing, _run(git, list(missing.values()), context_lines), strict=True))
+        _known.update(found)
+        if len(_known) > _KEPT_PAIRS or sum(map(len, list(_known.values()))) > _KEPT_BYTES:
+            _known.clear()
+    return [found[key] for key in keys]
+
+
+def _run(git: Git, pairs: Sequence[tuple[bytes, bytes]], context_lines: int) -> list[bytes]:
     hunks = [b""] * len(pairs)
     differing = [(number, pair) for number, pair in enumerate(pairs) if pair[0] != pair[1]]
     if not differing:

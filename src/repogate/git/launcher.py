@@ -1,6 +1,8 @@
 """The one place that starts git."""
 
 import os
+import secrets
+import threading
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,6 +28,7 @@ _OPERATOR_VARIABLES = (
     "GIT_CONFIG_NOSYSTEM",
 )
 _MISSING_OBJECT = (b"unable to read", b"bad object", b"could not read", b"missing", b"cannot read blob")
+_QUESTIONS_PER_CHILD = 200  # Git keeps what it has parsed until it ends.
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,41 @@ class Launcher:
             while field := child.read_until(b"\0"):
                 yield field.removesuffix(b"\0")
             _finish(child, args[0], (0,))
+
+
+class DiffTree:
+    """A `git diff-tree --stdin` that stays, since starting git and opening its packs outweighs a small diff."""
+
+    def __init__(self, git: Launcher, *options: str) -> None:
+        self._git = git.using(GIT_INDEX_FILE=str(git.cwd / "none"))
+        self._options = options
+        self._lock = threading.Lock()
+        self._idle: tuple[Child, int] | None = None
+        self._closed = False
+
+    def ask(self, line: str) -> bytes:
+        with self._lock:
+            idle, self._idle = self._idle, None
+        child, asked = idle or (self._git.start("diff-tree", "--stdin", *self._options), 0)
+        # Git echoes a line that names no object. No path or message can foresee this one.
+        end, output = f"-{secrets.token_hex(16)}\n".encode(), b""
+        try:
+            child.send(f"{line}\n".encode() + end)
+            if not (output := child.read_until(end)).endswith(end):
+                _finish(child, "diff", ())
+            return output.removesuffix(end)
+        finally:
+            with self._lock:
+                if output.endswith(end) and asked < _QUESTIONS_PER_CHILD and not (self._idle or self._closed):
+                    self._idle = child, asked + 1
+                else:
+                    child.close()
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle, self._closed = self._idle, None, True
+        if idle:
+            idle[0].close()
 
 
 def missing_object() -> Refusal:

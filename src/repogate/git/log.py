@@ -46,7 +46,9 @@ def read_log(
     revisions = [head, f"^{base}"] if base else [head]
     # A path would hide a rename's other side from the pickaxe, so there the caller picks the files.
     scope = ["--", repository.prefix + path] if path and not pickaxe else repository.scope
-    git = repository.history.using(LC_ALL="C.UTF-8", GIT_FLUSH="1") if grep or pickaxe else repository.history
+    # Only a search is slow enough to be worth a write for each commit.
+    variables = {"LC_ALL": "C.UTF-8", "GIT_FLUSH": "1"} if grep or pickaxe else {"GIT_FLUSH": "0"}
+    git = repository.history.using(**variables)
     with closing(git.fields("log", *options, *revisions, *scope)) as fields:
         for marker in fields:
             if not marker.strip():
@@ -62,4 +64,4 @@ def describe_commit(repository: Repository, sha: str) -> tuple[Sequence[str], st
     """Its parents, also those that a shallow clone lacks, and its author, date and message."""
     header = repository.objects.read(sha).partition(b"\n\n")[0].split(b"\n")
     parents = [decode(line[7:]) for line in header if line.startswith(b"parent ")]
-    return parents, decode(repository.history.run("log", "-1", "--format=%an, %as%n%B", sha, "--")).rstrip()
+    return parents, decode(repository.messages.ask(sha)).rstrip()

@@ -3,9 +3,11 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from repogate.git.launcher import Launcher, missing_object
@@ -14,6 +16,7 @@ from repogate.workspace.text import BLOCK_BYTES, Content
 
 FOLDER_MODE, LINK_MODE, SUBMODULE_MODE, ABSENT_MODE = 0o40000, 0o120000, 0o160000, 0
 _IDLE_CHILDREN = 2
+_ASKED_AT_ONCE = 128
 
 
 class Item(NamedTuple):
@@ -34,7 +37,8 @@ class Objects:
         child = self._take("--batch-check")
         in_step = False
         try:
-            answer = _ask(child, name)
+            _ask(child, [name])
+            answer = child.read_until(b"\n")
             in_step = bool(answer)  # Some names make git exit.
             return _found(answer)
         finally:
@@ -42,21 +46,30 @@ class Objects:
 
     @contextmanager
     def open(self, oid: str) -> Iterator[Content]:
-        child = self._take("--batch")
-        in_step = False
-        try:
-            if not (found := _found(_ask(child, oid))):
-                raise missing_object()
-            size = found[1]
-            if size <= BLOCK_BYTES:
-                content = Content(size, child.read(size + 1)[:-1])
-                in_step = True
-                yield content
-            else:
-                later = (min(BLOCK_BYTES, size - offset) for offset in range(BLOCK_BYTES, size, BLOCK_BYTES))
-                yield Content(size, child.read(BLOCK_BYTES), map(child.read, later))
-        finally:
-            self._release("--batch", child, in_step)
+        with closing(self.open_each([oid])) as contents:
+            yield next(contents)
+
+    def open_each(self, oids: Iterable[str]) -> Generator[Content]:
+        """Each lasts until the next is taken. Many are asked for at once, so git works while we do."""
+        unasked, waiting = iter(oids), deque[str]()
+        while waiting := waiting or deque(islice(unasked, _ASKED_AT_ONCE)):
+            child = self._take("--batch")
+            in_step = False
+            try:
+                _ask(child, waiting)
+                while waiting:
+                    waiting.popleft()
+                    if not (found := _found(child.read_until(b"\n"))):
+                        raise missing_object()
+                    if (size := found[1]) > BLOCK_BYTES:
+                        later = (min(BLOCK_BYTES, size - at) for at in range(BLOCK_BYTES, size, BLOCK_BYTES))
+                        yield Content(size, child.read(BLOCK_BYTES), map(child.read, later))
+                        break  # It may be left half read, so another child is asked for the rest.
+                    content = Content(size, child.read(size + 1)[:-1])
+                    in_step = not waiting
+                    yield content
+            finally:
+                self._release("--batch", child, in_step)
 
     def read(self, oid: str) -> bytes:
         with self.open(oid) as content:
@@ -93,9 +106,8 @@ class Objects:
         }
 
 
-def _ask(child: Child, name: str) -> bytes:
-    child.send(os.fsencode(name) + b"\n")
-    return child.read_until(b"\n")
+def _ask(child: Child, names: Iterable[str]) -> None:
+    child.send(os.fsencode("\n".join(names) + "\n"))
 
 
 def _found(answer: bytes) -> tuple[str, int] | None:

@@ -13,7 +13,7 @@ from repogate.config.host import Host
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.git.hooks import hooks_and_config
-from repogate.git.launcher import Launcher, decode
+from repogate.git.launcher import DiffTree, Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
 from repogate.git.objects import Objects
 from repogate.git.private import PrivateFolder, Stamp, stamp
@@ -23,6 +23,7 @@ from repogate.workspace.paths import show
 
 # No `:` (a path or a text search), range, option or reflog entry.
 _REF = re.compile(r"(?![-^])(?!.*(?:\.\.|\^\{/|@\{[-\d]))[^\x00-\x20\x7f:]{1,500}")
+_RAW_DIFF = ("--raw", "-z", "--no-abbrev", "--find-renames", "--ignore-submodules=dirty")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ class Repository:
         # Commands that need only history get an empty work tree, and so can read nothing of the real one.
         self.history = git.launcher.at(self.private.path, git.empty)
         self.objects = Objects(self.history)
+        # Git applies --relative before it pairs renames, so a file that came from outside is simply added.
+        self.diff_options = (*_RAW_DIFF, f"--relative={self.prefix}") if self.prefix else _RAW_DIFF
+        self.tree_diffs = DiffTree(self.history, "-r", "--numstat", *self.diff_options)
+        self.messages = DiffTree(self.history, "--no-patch", "--always", "--format=%an, %as%n%B")
         self._work_tree = git.launcher.at(self.private.path, layout.top)
         self._index_lock = threading.RLock()
         self._tracked: tuple[Stamp, Tracked] = None, Tracked()
@@ -142,6 +147,11 @@ class Repository:
             found.append(("/".join(parts[depth:]), text))
         return found
 
+    def close(self) -> None:
+        self.objects.close()
+        self.tree_diffs.close()
+        self.messages.close()
+
 
 class RepositoryFinder:
     """Looks for a folder's repository at every call, and opens it again when it has changed."""
@@ -188,7 +198,7 @@ class RepositoryFinder:
 
     def close(self) -> None:
         if self._repository:
-            self._repository.objects.close()
+            self._repository.close()
 
     def _open(self) -> None:
         self.close()

@@ -83,10 +83,10 @@ class Child:
         """Up to and with the separator, or what is left of the output."""
         searched = 0
         while (end := self._output.find(separator, searched)) < 0:
-            searched = len(self._output)
+            searched = max(0, len(self._output) - len(separator) + 1)
             if not self._fill():
-                return self.read(searched)
-        return self.read(end + 1)
+                return self.read(len(self._output))
+        return self.read(end + len(separator))
 
     def wait(self) -> int:
         while self._reading:

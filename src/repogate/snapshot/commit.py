@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import lru_cache
+from itertools import tee
 
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
@@ -70,14 +71,17 @@ class Commit(Snapshot):
         return self._listings[folder]
 
     def read(self, path: str) -> AbstractContextManager[Content]:
-        item = self.item(path)
-        assert item
-        return self._objects.open(item.oid)
+        return self._objects.open(self._oid(path))
 
     def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
-        for path in paths:
-            with self.read(path) as content:
-                yield path, content
+        paths, ahead = tee(paths)
+        with closing(self._objects.open_each(map(self._oid, ahead))) as contents:
+            yield from zip(paths, contents, strict=True)
+
+    def _oid(self, path: str) -> str:
+        item = self.item(path)
+        assert item
+        return item.oid
 
     def _entries(self, item: Item | None) -> dict[str, Item] | None:
         return self._objects.tree(item.oid) if item and item.mode == FOLDER_MODE else None

@@ -5,11 +5,12 @@ import stat
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
 from repogate.errors import Code, Refusal
-from repogate.git.changes import Change, between_commits, merge_base, uncommitted
+from repogate.git.changes import Change, between_commits, merge_base, uncommitted, untracked
 from repogate.git.log import describe_commit
 from repogate.git.objects import LINK_MODE, SUBMODULE_MODE, Item
 from repogate.git.repository import Repository, Tracked
@@ -22,6 +23,8 @@ from repogate.workspace.policy import is_git_folder
 from repogate.workspace.text import is_binary
 
 WORKTREE, INDEX = "WORKTREE", "INDEX"
+# The last comparison with the working tree: the status's files at the time, the question, and the answer.
+_LATEST = WeakKeyDictionary[Repository, tuple[object, object, list[Change]]]()
 
 
 class WhichChange(Arguments):
@@ -167,12 +170,24 @@ def _range(project: Project, repository: Repository, base: str, args: WhichChang
 def _to_worktree(
     project: Project, repository: Repository, base: str | None, staged: bool | None
 ) -> Comparison:
-    changes = [
+    start = base or repository.empty_tree
+    changes = uncommitted(repository, start, True) if staged else _working(project, repository, start, staged)
+    sides: list[Snapshot] = [project.worktree, *([project.commit(repository, base)] if base else [])]
+    return Comparison(project, repository, changes, sides, base, INDEX if staged else WORKTREE)
+
+
+def _working(project: Project, repository: Repository, base: str, staged: bool | None) -> list[Change]:
+    """The status keeps the very same list of files only while nothing is written, so pages share one answer."""
+    status, latest = project.statuses.current(), _LATEST.get(repository)
+    if latest and latest[0] is status.files and latest[1] == (base, staged):
+        return latest[2]
+    tracked = (
         change
-        for change in uncommitted(repository, base or repository.empty_tree, staged)
+        for change in uncommitted(repository, base, staged)
         if change.status != "modified"
         or change.new.oid
         or not matches_pointer(project.worktree, repository, change.path, change.old.oid)
-    ]
-    sides: list[Snapshot] = [project.worktree, *([project.commit(repository, base)] if base else [])]
-    return Comparison(project, repository, changes, sides, base, INDEX if staged else WORKTREE)
+    )
+    changes = sorted([*tracked, *untracked(status)], key=lambda change: change.path)
+    _LATEST[repository] = status.files, (base, staged), changes
+    return changes

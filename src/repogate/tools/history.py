@@ -11,6 +11,7 @@ from repogate.errors import Code, Refusal
 from repogate.git.blame import Origin, blame
 from repogate.git.log import LogEntry, read_log
 from repogate.git.repository import Repository
+from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered, take_excerpt
 from repogate.tools.site import Project
 from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, Result, clipped, cursor_number, tool
@@ -73,10 +74,8 @@ def git_log(call: Call, args: GitLog) -> Log:
     head = repository.resolve(args.ref) if args.ref else repository.find_commit("HEAD")
     if head is None:
         return Log(ref=None, commits=[], notes=["No commit yet."])
-    snapshot = project.commit(repository, head)
-    # A denied name may be a folder that holds allowed files, such as src under allow = ["src/**"].
-    if snapshot.policy.denies_folder(path) or (
-        path and snapshot.denies(path) and not snapshot.listing(path).paths
+    if project.worktree.policy.denies_folder(path) or (
+        path and _hides(project.commit(repository, head), path)
     ):
         raise denial(path)
     base = repository.resolve(args.base) if args.base else None
@@ -106,6 +105,11 @@ def git_log(call: Call, args: GitLog) -> Log:
         not result.next_cursor and repository.is_shallow
     )
     return result
+
+
+def _hides(snapshot: Snapshot, path: str) -> bool:
+    """A denied name may be a folder that holds allowed files, such as src under allow = ["src/**"]."""
+    return snapshot.denies(path) and not snapshot.listing(path).paths
 
 
 def _hits(project: Project, repository: Repository, entry: LogEntry, folder: str) -> bool:

@@ -97,10 +97,7 @@ NONE_SELECTED = "The globs selected no file. They are gitignore-style: *.py, src
 
 def select(paths: list[str], globs: Sequence[str], start: str) -> list[str]:
     """A glob may be written from the root, or from the folder that was named."""
-    if not globs:
-        return paths
-    selects = Globs(globs, start).selects
-    return [path for path in paths if selects(path)]
+    return Globs(globs, start).among(paths) if globs else paths
 
 
 def left_out(listing: Listing, unreadable: int = 0) -> list[str]:

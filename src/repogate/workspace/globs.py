@@ -16,6 +16,7 @@ from repogate.errors import Code, Refusal
 from repogate.workspace.paths import lineage, split
 
 _MOST_EXPANSIONS = 500
+_MOST_CLUES = 20
 _TOKEN = re.compile(
     r"(?P<folders>(?<![^/])\*\*+/)|(?P<everything>(?<![^/])\*\*+\Z)|(?P<star>\*+)|(?P<one>\?)"
     r"|(?P<choice>\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\])|\\?(?P<literal>.)",
@@ -46,6 +47,13 @@ def _translate(pattern: str) -> bytes:
     anchor = "" if "/" in body else _WILDCARDS["folders"]
     kind = "d" if pattern.endswith("/") else "[df]"
     return os.fsencode(kind + anchor + _TOKEN.sub(_translate_token, body.removeprefix("/")))
+
+
+def _clue(pattern: str) -> str:
+    """The longest plain text that a path must hold to match. Only ASCII is the same in text and in bytes."""
+    tokens = _TOKEN.finditer(pattern.removeprefix("!").removesuffix("/").removeprefix("/"))
+    plain = "".join(token["literal"] or "\0" for token in tokens)
+    return max(re.split(r"[^\x01-\x7f]", plain), key=len)
 
 
 class Rules:
@@ -101,10 +109,19 @@ class Globs:
                 kind += [lead + glob.removeprefix("/") for glob in kind if "/" in glob[:-1]]
         # One list, so that a path is matched once. An exclusion wins wherever it was written.
         self._rules = Rules([*wanted, *(f"!{glob}" for glob in unwanted)])
+        self._wanted = wanted
         self._folders: dict[str, bool | None] = {"": None if wanted or not unwanted else True}
 
     def selects(self, path: str, *, is_folder: bool = False) -> bool:
         return bool(self._verdict(path, is_folder))
+
+    def among(self, paths: Sequence[str]) -> list[str]:
+        """The files that it selects. Looking for plain text rules most out before they are matched."""
+        clues = {_clue(glob) for glob in self._wanted}
+        if 0 < len(clues) <= _MOST_CLUES and all(clues):
+            likely = [[path for path in paths if clue in path] for clue in clues]
+            paths = likely[0] if len(likely) == 1 else list(filter(set().union(*likely).__contains__, paths))
+        return [path for path in paths if self._verdict(path, False)]
 
     def _verdict(self, path: str, is_folder: bool) -> bool | None:
         folder = split(path)[0]
