@@ -102,7 +102,15 @@ def vocabulary(repo, outside):
         ("text", "content"): ["TOKEN", f"TOKEN={HALF}", "=", "\n", "plain"],
         ("change_id",): ["unknown"],
         ("ref", "base", "head", "commit"): commits * 4 + others,
-        ("query", "pickaxe", "grep", "name", "until"): [HALF, HALF.upper(), "TOKEN", "=", ".", ".*", "^"],
+        ("query", "pickaxe", "grep", "name", "symbol", "until"): [
+            HALF,
+            HALF.upper(),
+            "TOKEN",
+            "=",
+            ".",
+            ".*",
+            "^",
+        ],
         ("glob",): ["*", "**", ".env", "*.{pem,key}", "!*.py", "**/.*", "out/**"],
         ("project",): ["shop"],
     }

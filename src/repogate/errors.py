@@ -52,5 +52,6 @@ class SetupError(Exception):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the closest choice; or nothing."""
-    closest = difflib.get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=0.7)
-    return f" Did you mean {closest[0]}?" if closest else ""
+    spellings = {choice.lower(): choice for choice in choices}
+    closest = difflib.get_close_matches(word[:100].lower(), list(spellings), n=1, cutoff=0.7)
+    return f" Did you mean {spellings[closest[0]]}?" if closest else ""

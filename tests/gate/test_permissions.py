@@ -10,7 +10,7 @@ from trees import WRITABLE, Editor, addition, replacement
 OPEN = {"list_projects": {}, "health_check": {}, "get_project": {}}
 GUARDED = {
     "read": {"list_files": {}, "read_file": {"path": "a.txt"}, "read_files": {"paths": ["a.txt"]}},
-    "search": {"search_code": {"query": "alpha"}},
+    "search": {"search_code": {"query": "alpha"}, "find_symbol": {"name": "alpha"}},
     "git": {
         "git_status": {},
         "list_changed_files": {},

@@ -89,7 +89,7 @@ def test_the_filter_refuses_odd_sockets_io_uring_keyrings_and_user_namespaces(sc
 
 @pytest.mark.parametrize("view", ["overlay", "helper"])
 def test_a_command_has_no_capabilities_and_shares_no_namespace(scripted, unconfined):
-    script = "grep -E '^(CapPrm|CapEff|NoNewPrivs)' /proc/self/status; cd /proc/self/ns; readlink user pid ipc uts net mnt"
+    script = "cd /proc/self; grep -E '^(CapPrm|CapEff|NoNewPrivs)' status; cd ns; readlink user pid ipc uts net mnt"
     inside, outside = (start().output(script).splitlines() for start in (scripted, unconfined))
     assert [int(line.split()[1], 16) for line in inside[:3]] == [0, 0, 1]
     assert len(inside) == 9

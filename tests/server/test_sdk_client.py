@@ -21,6 +21,7 @@ CALLS = {
     "read_file": ({"path": "src/cart.py"}, "1\ttotal = 2"),
     "read_files": ({"paths": ["README.md", "missing.txt"]}, "# Shop"),
     "search_code": ({"query": "TOTAL"}, "total = 2"),
+    "find_symbol": ({"name": "total"}, "src/cart.py:1-1 variable total"),
     "git_status": ({}, "src/cart.py"),
     "list_changed_files": ({"commit": "HEAD"}, "logo.png"),
     "get_diff": ({}, "+total = 2"),

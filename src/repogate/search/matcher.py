@@ -59,7 +59,9 @@ class Matcher:
         """For each matching line of UTF-8 text with LF endings: its start, its first match, its end."""
         start = 0
         while start < len(text):
-            position = self._seek_regex(text, start) if self._is_regex else self._find(text, self._clue, start)
+            position = (
+                self._seek_regex(text, start) if self._is_regex else self._find(text, self._clue, start)
+            )
             if position < 0 or (position == len(text) and text.endswith(b"\n")):
                 return
             start, end = line_start(text, position), line_end(text, position)

@@ -1,15 +1,20 @@
 """read_file and read_files."""
 
 import re
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from repogate.access import Permission
 from repogate.errors import Code, Refusal
 from repogate.git.lfs import parse_pointer
+from repogate.search.languages import Definition, has_grammar
+from repogate.search.symbols import LARGEST_PARSED, Name, source_of
 from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered, take_excerpt
+from repogate.tools.outline import Entry, choose, entries, overview, why_unparsed
+from repogate.tools.symbols import Use, around, name_from
 from repogate.tools.tool import (
     Arguments,
     Call,
@@ -19,6 +24,7 @@ from repogate.tools.tool import (
     Result,
     bad_cursor,
     clipped,
+    counted,
     cursor_number,
     tool,
 )
@@ -43,18 +49,20 @@ class FileText(Result):
     encoding: str | None = None
     hash: str
     ref: str | None
+    outline: list[Entry] = field(default_factory=list)
+    matches: list[Use] = field(default_factory=list)
 
     def render(self) -> str:
-        extent = (
-            f"lines {self.start_line}-{self.end_line} of {self.total_lines}" if self.total_lines else "empty"
-        )
+        if self.start_line and self.total_lines:
+            extent = f"lines {self.start_line}-{self.end_line} of {self.total_lines}"
+            lines = [numbered(self.content.split("\n"), self.start_line)]
+        else:
+            extent, lines = counted(self.total_lines, "line") if self.total_lines else "empty", []
         facts = [extent, f"hash {self.hash}", *[self.encoding or ""] * (self.encoding != "utf-8")]
         header = f"// {show(self.path)}{f' at {self.ref}' if self.ref else ''}: {', '.join(facts)}"
-        return (
-            f"{header}\n{numbered(self.content.split(chr(10)), self.start_line)}"
-            if self.total_lines
-            else header
-        )
+        if self.outline:
+            lines += ["// Outline:", *(entry.render() for entry in self.outline)]
+        return "\n".join([header, *lines, *(f"{use.line}\t{use.text}" for use in self.matches)])
 
 
 @dataclass(kw_only=True)
@@ -75,6 +83,8 @@ class ReadFile(Arguments):
     end_line: PositiveInt | None = None
     column: NonNegativeInt = Field(0, description="From a Next call")
     ref: Ref = None
+    symbol: str | None = Field(None, description="Only this name or Class.method")
+    outline: bool = False
 
 
 @tool(Permission.READ)
@@ -85,13 +95,98 @@ def read_file(call: Call, args: ReadFile) -> FileText:
     with snapshot.read(path) as content:
         if picture := _picture(path, content, snapshot.ref):
             return picture
-        text, resume = _text(
-            snapshot, path, content, call.budget, args.start_line, args.end_line, args.column
-        )
-    if resume:
-        text.notes += [f"Line {resume[0]} goes on."] * bool(resume[1])
-        text.next_call = call.again(ref=snapshot.ref, start_line=resume[0], column=resume[1] or None)
-    return text
+        if content.rest and content.size <= LARGEST_PARSED and has_grammar(path):
+            content = content._replace(rest=list(content.rest))  # It may be gone through again.
+        file = _OpenFile(call, snapshot, path, content)
+        if args.symbol:
+            return file.symbol(name_from(args.symbol), args.start_line)
+        if args.outline:
+            return file.outline(args)
+        if (args.start_line, args.end_line, args.column) == (1, None, 0):
+            return file.first_page()
+        return file.lines(call.budget, args.start_line, args.end_line, args.column)
+
+
+@dataclass
+class _OpenFile:
+    call: Call
+    snapshot: Snapshot
+    path: str
+    content: Content
+
+    def lines(self, room: int, first: int = 1, last: int | None = None, column: int = 0) -> FileText:
+        text, resume = _text(self.snapshot, self.path, self.content, room, first, last, column)
+        if resume:
+            text.notes += [f"Line {resume[0]} goes on."] * bool(resume[1])
+            place = {"start_line": resume[0], "end_line": last, "column": resume[1] or None}
+            text.next_call = self.call.again(ref=text.ref, **place, symbol=None, outline=None)
+        return text
+
+    def first_page(self) -> FileText:
+        """If there are more, the outline tells which of them to read."""
+        room = self.call.budget
+        text = self.lines(room)
+        if not text.next_call or room < 2 * _LEAST_USEFUL_ROOM or not (definitions := self._definitions()):
+            return text
+        outline = overview(definitions, room // 3)
+        text = self.lines(room - sum(len(entry.render()) + 1 for entry in outline) - len("// Outline: "))
+        text.outline = outline
+        if len(outline) < len(definitions):
+            text.notes.append(
+                f"The outline has {len(outline)} of {len(definitions)}; outline=true gives all."
+            )
+        return text
+
+    def outline(self, args: ReadFile) -> FileText:
+        text = self._facts()
+        if (definitions := self._definitions()) is None:
+            raise Refusal(
+                Code.TOO_LARGE if has_grammar(self.path) else Code.INVALID_ARGUMENT,
+                f"{why_unparsed(self.path, self.content.size)}, so it has no outline. Read it by lines.",
+            )
+        lines = range(args.start_line, (args.end_line or text.total_lines) + 1)
+        # Any number of definitions can share a line, so `column` counts those that were shown.
+        wanted = [each for each in definitions if each.start_line in lines][args.column :]
+        text.outline = entries(wanted, self._room(), signatures=True)
+        if len(text.outline) < len(wanted):
+            text.next_call = self.call.again(ref=text.ref, column=args.column + len(text.outline))
+        text.notes += ["No definitions."] * (not wanted)
+        return text
+
+    def symbol(self, name: Name, line: int) -> FileText:
+        if (definitions := self._definitions()) is None:
+            return self._whole_words(name, line)
+        chosen, notes = choose(self.path, definitions, name, line)
+        text = self.lines(self.call.budget, chosen.start_line, chosen.end_line)
+        text.notes += notes
+        return text
+
+    def _whole_words(self, name: Name, first: int) -> FileText:
+        text, room = self._facts(), self._room()
+        with closing(name.lines(self.snapshot, [self.path])) as hits:
+            for hit in (hit for hit in hits if hit.line >= first):
+                use = Use(self.path, hit.line, around(name, hit.text), parsed=False)
+                if (room := room - len(f"{use.line}\t{use.text}\n")) < 0 and text.matches:
+                    text.next_call = self.call.again(ref=text.ref, start_line=hit.line)
+                    break
+                text.matches.append(use)
+        reason = why_unparsed(self.path, self.content.size)
+        if not text.matches:
+            raise Refusal(Code.NO_MATCH, f"{reason}, and has no whole-word match. Try search_code.")
+        text.notes.append(f"These are whole-word matches: {reason}.")
+        return text
+
+    def _definitions(self) -> list[Definition] | None:
+        source = source_of(self.path, self.content, self.snapshot.encoding)
+        return None if source is None else self.call.site.parser.definitions(self.path, source)
+
+    def _facts(self) -> FileText:
+        """The header, without any lines."""
+        text, _ = _text(self.snapshot, self.path, self.content, 0, 1, 1, 0)
+        return replace(text, content="", start_line=0, end_line=0)
+
+    def _room(self) -> int:
+        return self.call.budget - len(show(self.path)) - _HEADER_CHARS
 
 
 def _picture(path: str, content: Content, ref: str | None) -> Picture | None:

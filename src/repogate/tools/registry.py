@@ -2,7 +2,20 @@
 
 from typing import Any
 
-from repogate.tools import changes, diff, history, jobs, listing, overview, read, search, status, sync, write
+from repogate.tools import (
+    changes,
+    diff,
+    history,
+    jobs,
+    listing,
+    overview,
+    read,
+    search,
+    status,
+    symbols,
+    sync,
+    write,
+)
 from repogate.tools.tool import Tool
 
 _ALL: list[Tool[Any, Any]] = [
@@ -13,6 +26,7 @@ _ALL: list[Tool[Any, Any]] = [
     read.read_file,
     read.read_files,
     search.search_code,
+    symbols.find_symbol,
     status.git_status,
     changes.list_changed_files,
     diff.get_diff,

@@ -17,6 +17,7 @@ from repogate.git.repository import Git, Repository
 from repogate.run.runner import Runner
 from repogate.scratch import Scratch
 from repogate.search.index.service import Index
+from repogate.search.symbols import Parser
 from repogate.snapshot.commit import Commit, commit_snapshot
 from repogate.snapshot.statuses import Statuses
 from repogate.snapshot.survey import Surveyor
@@ -78,6 +79,7 @@ class Site:
         self.audit = audit
         self.journal = Journal(host.state)
         self.runner = Runner(host)
+        self.parser = Parser()
         self._lock = threading.RLock()
         self._projects: dict[str, Project] = {}
         self._scratch: Scratch | None = None
@@ -131,6 +133,7 @@ class Site:
 
     def close(self) -> None:
         self.runner.close()
+        self.parser.close()
         with self._lock:
             while self._projects:
                 self._projects.popitem()[1].close()

@@ -21,7 +21,16 @@ import stringzilla
 
 from repogate.config.settings import ProjectSettings
 from repogate.errors import Refusal
-from repogate.search.index.grams import GRAM_BYTES, KEPT_PAIRS, NARROWEST, PAIR_DISTANCE, WIDEST, folded, hashed, paired
+from repogate.search.index.grams import (
+    GRAM_BYTES,
+    KEPT_PAIRS,
+    NARROWEST,
+    PAIR_DISTANCE,
+    WIDEST,
+    folded,
+    hashed,
+    paired,
+)
 from repogate.search.index.segment import FOOTER, FORMAT, sealed
 from repogate.workspace.nodes import stamp_of
 from repogate.workspace.policy import Policy

@@ -1,0 +1,216 @@
+"""From a text to its definitions, by tree-sitter. Only the parser's own process imports this."""
+
+import importlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import tree_sitter
+from tree_sitter import Node
+
+from repogate.search.languages import SEPARATOR, Definition, Language
+
+_LONGEST_NAME = _LONGEST_SIGNATURE = 200
+_MOST_OWNERS = 8
+_TYPES = {"class", "struct", "union", "enum", "interface", "trait", "impl"}
+_WRAPPERS = {"decorated_definition", "template_declaration", "export_statement", "ambient_declaration"}
+_LISTS = {"lexical_declaration", "variable_declaration", "type_declaration"}
+_DECORATIONS = {"decorator", "attribute_item", "attribute_list", "annotation", "marker_annotation"}
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])(?=::|$)")
+_PARAGRAPH_START = re.compile(rb"(?<=\n\n)[A-Za-z_@/#](?!\w*:)")
+
+
+@dataclass(slots=True)
+class _Found:
+    node: Node
+    kind: str
+    names: list[str]  # Its own comes last.
+    name_line: int
+    start: int
+    end: int
+    start_line: int
+    end_line: int
+
+
+class Grammar:
+    def __init__(self, row: Language) -> None:
+        module, _, function = row.grammar.partition(".")
+        self._language = tree_sitter.Language(getattr(importlib.import_module(module), function)())
+        self._query = tree_sitter.Query(self._language, row.query)
+        self._noise = row.noise
+
+    def definitions(self, text: bytes) -> list[Definition]:
+        clean = re.sub(self._noise, _blanked, text) if self._noise else text
+        root = tree_sitter.Parser(self._language).parse(clean).root_node
+        found = self._found_in(root, text)
+        for part in _damaged_parts(root, text):
+            alone = tree_sitter.Parser(self._language, included_ranges=[part]).parse(clean).root_node
+            for place, each in self._found_in(alone, text).items():
+                if place not in found or not each.node.has_error:
+                    found[place] = each
+        ordered = sorted(found.values(), key=lambda each: (each.start, -each.end))
+        _extend_headings([each for each in ordered if each.kind == "heading"], text)
+        return list(_nested(ordered, text))
+
+    def _found_in(self, root: Node, text: bytes) -> dict[int, _Found]:
+        """By where the name starts. Of two patterns that take one name, the earlier wins."""
+        found: dict[int, _Found] = {}
+        matches = tree_sitter.QueryCursor(self._query).matches(root)
+        for _, captures in sorted(matches, key=lambda match: match[0]):
+            name, owners = _declared(captures.pop("name")[0]), captures.pop("owner", [])
+            [(kind, [node])] = captures.items()
+            if name.start_byte in found or name.start_byte == name.end_byte or _is_statement(node):
+                continue
+            names = [part for each in (*owners, name) for part in _names(each, kind, text)]
+            first = _first_of(node)
+            last_line = node.end_point.row + bool(node.end_point.column)
+            found[name.start_byte] = _Found(
+                node,
+                kind,
+                names,
+                name.start_point.row + 1,
+                first.start_byte,
+                node.end_byte,
+                first.start_point.row + 1,
+                last_line,
+            )
+        return found
+
+
+def _blanked(noise: re.Match[bytes]) -> bytes:
+    return noise[0].replace(noise[1], b" " * len(noise[1]))
+
+
+def _damaged_parts(root: Node, text: bytes) -> Iterator[tree_sitter.Range]:
+    """One error can swallow all that follows it, so each unindented paragraph near one is parsed alone."""
+    for node in ([root] if root.is_error else root.children) if root.has_error else []:
+        if not node.has_error:
+            continue
+        starts = (
+            match.start() for match in _PARAGRAPH_START.finditer(text, node.start_byte + 1, node.end_byte)
+        )
+        cuts = [start for start in starts if not _is_within_prose(node, start)]
+        point = node.start_point
+        for start, end in pairwise([node.start_byte, *cuts, node.end_byte] if cuts else []):
+            after = tree_sitter.Point(
+                point.row + text.count(b"\n", start, end), end - text.rfind(b"\n", 0, end) - 1
+            )
+            yield tree_sitter.Range(point, after, start, end)
+            point = after
+
+
+def _is_within_prose(node: Node, position: int) -> bool:
+    inner = node.descendant_for_byte_range(position - 1, position + 1)
+    return inner is not None and ("comment" in inner.type or "string" in inner.type)
+
+
+def _declared(node: Node) -> Node:
+    """The name in the midst of a C declarator."""
+    while node.type.endswith("_declarator") and node.named_child_count:
+        inner = node.child_by_field_name("declarator")
+        # In `int MACRO name(…)`, the grammar may take the macro for the name and the name for an error.
+        if inner and (stray := inner.next_sibling) and stray.is_error and stray.named_child_count:
+            inner = stray.named_children[-1] if stray.named_children[-1].type == "identifier" else inner
+        node = inner or node.named_children[0 if node.type == "attributed_declarator" else -1]
+    return node
+
+
+def _is_statement(node: Node) -> bool:
+    """To the C grammar, `for_each(item) {…}` and an `else if` after `#endif` look like nested functions."""
+    declarator, returned = node.child_by_field_name("declarator"), node.child_by_field_name("type")
+    if node.type != "function_definition" or not declarator or not returned:
+        return False
+    return returned.text == b"else" or (
+        declarator.type == "parenthesized_declarator" and node.start_point.column > 0
+    )
+
+
+def _names(node: Node, kind: str, text: bytes) -> list[str]:
+    """`*Stack[T]` is Stack, and `Stack<T>::push` is Stack and push."""
+    written = _one_line(text, node.start_byte, node.end_byte, _LONGEST_NAME)
+    if kind == "heading":
+        return [re.sub(r" #+$|`", "", written)]
+    plain = _TYPE_ARGUMENTS.sub("", re.sub(r"^[&*](?:'\w+ )?(?:mut )?", "", written)).strip("'\"")
+    return [part for part in SEPARATOR.split(plain) if part and part != "prototype"] or [plain]
+
+
+def _first_of(node: Node) -> Node:
+    """Where a definition starts, with its decorators and such words as `export`."""
+    while (parent := node.parent) and (
+        parent.type in _WRAPPERS or (parent.type in _LISTS and parent.start_point.row == node.start_point.row)
+    ):
+        node = parent
+    while (before := node.prev_sibling) and before.type in _DECORATIONS:
+        node = before
+    return node
+
+
+def _extend_headings(headings: list[_Found], text: bytes) -> None:
+    """A heading reaches to the next one that is not below it."""
+    last_line = text.count(b"\n") + (not text.endswith(b"\n"))
+    unfinished: list[tuple[int, _Found]] = []
+    for heading in headings:
+        level = next(
+            int(mark[1]) for child in heading.node.children if (mark := re.search(r"_h(\d)_", child.type))
+        )
+        while unfinished and unfinished[-1][0] >= level:
+            _, ended = unfinished.pop()
+            ended.end, ended.end_line = heading.start, heading.start_line - 1
+        heading.end, heading.end_line = len(text), last_line
+        unfinished.append((level, heading))
+
+
+def _nested(ordered: list[_Found], text: bytes) -> Iterator[Definition]:
+    around: list[_Found] = []
+    for each in ordered:
+        while around and (around[-1].end < each.end or around[-1].start == each.start):
+            around.pop()
+        outer = around[-1] if around else None
+        is_member = len(each.names) > 1 or (outer and outer.kind in _TYPES)
+        kind = "method" if each.kind == "function" and is_member else each.kind
+        if kind == "declaration" and outer and outer.kind in ("interface", "trait", "type"):
+            kind = "method" if each.node.child_by_field_name("parameters") else "type"
+        each.names = [*(outer.names[-_MOST_OWNERS:] if outer else ()), *each.names]
+        yield Definition(
+            each.names,
+            kind,
+            each.start_line,
+            each.end_line,
+            each.name_line,
+            len(around),
+            _signature(each, text),
+        )
+        around.append(each)
+
+
+def _signature(found: _Found, text: bytes) -> str:
+    """What comes before the body, without decorators; or else the first line."""
+    node = found.node
+    words = (
+        word
+        for child in node.children[:20]
+        for word in (child.children if child.type == "modifiers" else [child])
+    )
+    start = next(
+        (word.start_byte for word in words if word.type not in _DECORATIONS and not word.is_extra),
+        node.start_byte,
+    )
+    value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
+    if body := value.child_by_field_name("body"):
+        before = (
+            child for child in value.children if child.end_byte <= body.start_byte and not child.is_extra
+        )
+        end = max((child.end_byte for child in before), default=body.start_byte)
+    elif (node.child_by_field_name("parameters") and found.kind != "macro") or found.kind == "declaration":
+        end = node.end_byte
+    else:
+        line_end = text.find(b"\n", start, node.end_byte)
+        end = node.end_byte if line_end < 0 else line_end
+    return _one_line(text, start, end, _LONGEST_SIGNATURE).rstrip(" :;{\\")
+
+
+def _one_line(text: bytes, start: int, end: int, most: int) -> str:
+    line = " ".join(text[start : min(end, start + 8 * most)].decode("utf-8", "ignore").split())
+    line = line.replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    return line if len(line) <= most else line[: most - 1] + "…"

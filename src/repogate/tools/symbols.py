@@ -1,0 +1,226 @@
+"""find_symbol."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from repogate.access import Permission
+from repogate.errors import Code, Refusal
+from repogate.search.languages import Definition, has_grammar
+from repogate.search.symbols import Name, files_holding, source_of
+from repogate.snapshot.base import Snapshot
+from repogate.tools.excerpt import numbered
+from repogate.tools.listing import left_out
+from repogate.tools.tool import (
+    Arguments,
+    Call,
+    Page,
+    ProjectPath,
+    Ref,
+    bad_cursor,
+    clipped,
+    counted,
+    cursor_number,
+    tool,
+)
+from repogate.workspace.paths import show
+
+_FIRST_PAGE_CHARS = 2700
+_FIRST_PAGE_LINES = 80
+_LONGEST_BODY = 1500
+_LONGEST_NAME = 500
+_LONGEST_USE = 160
+_BYTES_PARSED_A_PAGE = 2 << 20
+_LESSER_KINDS = ("declaration", "heading")
+_HEADINGS = {True: "// Uses:", False: "// Whole-word matches, in files that were not parsed:"}
+
+
+@dataclass(slots=True)
+class Symbol:
+    path: ProjectPath
+    name: str
+    kind: str
+    start_line: int
+    end_line: int
+    signature: str
+    body: str | None = None
+
+    def render(self) -> str:
+        place = f"{show(self.path)}:{self.start_line}-{self.end_line} {self.kind} {show(self.name)}"
+        if self.body:
+            return f"{place}\n{numbered(self.body.split(chr(10)), self.start_line)}"
+        return f"{place}: {show(self.signature)}"
+
+
+@dataclass(slots=True)
+class Use:
+    path: ProjectPath
+    line: int
+    text: str
+    parsed: bool  # If not, the line may as well be a definition.
+
+    def render(self, previous: "Symbol | Use | None") -> str:
+        last = previous if isinstance(previous, Use) else None
+        heading = [] if last and last.parsed == self.parsed else [_HEADINGS[self.parsed]]
+        file = [] if last and last.path == self.path else [show(self.path)]
+        return "\n".join([*heading, *file, f"{self.line}\t{self.text}"])
+
+
+@dataclass(kw_only=True)
+class Symbols(Page):
+    definitions: list[Symbol] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    ref: str | None
+
+    def render(self) -> str:
+        header = [f"// at {self.ref}"] if self.ref else []
+        uses = map(Use.render, self.uses, [None, *self.uses])
+        return "\n".join([*header, *(each.render() for each in self.definitions), *uses])
+
+
+class FindSymbol(Arguments):
+    name: str
+    path: str = ""
+    ref: Ref = None
+    cursor: str | None = None
+
+
+@tool(Permission.SEARCH)
+def find_symbol(call: Call, args: FindSymbol) -> Symbols:
+    """Where a name or Class.method is defined, then its uses."""
+    name = name_from(args.name)
+    first_file, shown = _read_cursor(args.cursor)
+    snapshot = call.snapshot(args.ref)
+    _, listing = snapshot.files_at(args.path, include_ignored=False)
+    links = set(listing.links)
+    holding, unreadable = files_holding(
+        snapshot, (path for path in listing.paths if path not in links), name.word
+    )
+    holders = _likeliest_first(snapshot, holding, name)
+    batch = _Batch(call, snapshot, name, holders[first_file:], brief=not first_file)
+    result = Symbols(ref=snapshot.ref)
+    room = (call.budget if args.cursor else min(call.budget, _FIRST_PAGE_CHARS)) - 50
+    last: Symbol | Use | None = None
+    with closing(batch.uses()) as uses:
+        for item in islice(chain[Symbol | Use](batch.symbols(room), uses), shown, None):
+            room -= len(item.render(last) if isinstance(item, Use) else item.render()) + 1
+            if last and room < 0:
+                result.continue_at(f"{first_file}.{shown}", call, ref=snapshot.ref)
+                break
+            if isinstance(item, Use):
+                result.uses.append(item)
+            else:
+                result.definitions.append(item)
+            last, shown = item, shown + 1
+    unseen = len(holders[first_file:]) - len(batch.paths)
+    if unseen and not result.next_cursor:
+        result.continue_at(f"{first_file + len(batch.paths)}.0", call, ref=snapshot.ref)
+    if not holders:
+        result.notes.append("No match. Names are whole and case-sensitive; search_code finds parts.")
+    elif not args.cursor and not result.definitions:
+        result.notes.append("No definition found.")
+    if result.next_cursor:
+        later = f", {unseen} of them not parsed yet" if unseen else ""
+        lines = counted(sum(each.lines for each in holders), "line")
+        result.notes.append(f"In all, {lines} in {counted(len(holders), 'file')}{later}.")
+    else:
+        result.notes += left_out(listing, unreadable)
+    return result
+
+
+def name_from(written: str) -> Name:
+    if not written.strip() or len(written) > _LONGEST_NAME:
+        raise Refusal(Code.INVALID_ARGUMENT, "The name is blank or too long. Give one such as Cart.total.")
+    return Name(written)
+
+
+def _read_cursor(cursor: str | None) -> tuple[int, int]:
+    """The first file of a batch, and how many of the batch's items have been shown."""
+    file, dot, shown = (cursor or "0.0").partition(".")
+    if not dot:
+        raise bad_cursor()
+    return cursor_number(file), cursor_number(shown)
+
+
+@dataclass(slots=True)
+class _Holder:
+    """A file with the whole word."""
+
+    path: str
+    rank: int  # A guess from its lines: the lower, the likelier that one is a definition.
+    lines: int = 0
+
+
+def _likeliest_first(snapshot: Snapshot, paths: list[str], name: Name) -> list[_Holder]:
+    word = re.escape(name.word)
+    keyword = r"\b(?:def|fn|func|function|class|interface|trait|type|define|module)\b"
+    likely = rf"{keyword} *(?:\([^()]*\) *)?{word}\b|\b{word}(?: *\{{|\(.*\{{$)|^(?:\w.*)?\b{word} ?\("
+    possible = rf"^[\w\s*&:<>\[\],}}]*\b{word}\b[^;]*[^;,]$|^\S.*\b{word}\b"
+    signs = [re.compile(likely), re.compile(possible)]
+    holders: dict[str, _Holder] = {}
+    for hit in name.lines(snapshot, paths):
+        holder = holders.setdefault(hit.path, _Holder(hit.path, len(signs)))
+        holder.lines += 1
+        holder.rank = next((rank for rank in range(holder.rank) if signs[rank].search(hit.text)), holder.rank)
+    return sorted(
+        holders.values(), key=lambda each: (each.rank > 0 and not has_grammar(each.path), each.rank)
+    )
+
+
+class _Batch:
+    """As many of the files as one call should parse: a common name is in thousands."""
+
+    def __init__(
+        self, call: Call, snapshot: Snapshot, name: Name, holders: list[_Holder], *, brief: bool
+    ) -> None:
+        """With `brief`, only until there is a definition and a first page of uses, and no likely file is left."""
+        self._snapshot, self._name = snapshot, name
+        self.paths: list[str] = []
+        self._parsed: set[str] = set()
+        self._found: list[tuple[str, Definition, bytes]] = []
+        size = lines = 0
+        with closing(snapshot.read_each(each.path for each in holders)) as files:
+            for holder, (path, content) in zip(holders, files, strict=True):
+                if brief and holder.rank and self._found and lines > _FIRST_PAGE_LINES:
+                    break
+                lines += holder.lines
+                self.paths.append(path)
+                if not (source := content and source_of(path, content, snapshot.encoding)):
+                    continue
+                if (definitions := call.site.parser.definitions(path, source)) is not None:
+                    self._parsed.add(path)
+                    self._found += [(path, each, source) for each in definitions if name.means(each)]
+                if (size := size + len(source)) >= _BYTES_PARSED_A_PAGE:
+                    break
+        self._found.sort(key=lambda found: (found[1].kind in _LESSER_KINDS, found[0]))
+
+    def symbols(self, room: int) -> Iterator[Symbol]:
+        """An only definition that is short comes with its text, which saves a call."""
+        only_one = sum(each.kind not in _LESSER_KINDS for _, each, _ in self._found) == 1
+        for path, each, source in self._found:
+            symbol = Symbol(
+                path, ".".join(each.names), each.kind, each.start_line, each.end_line, each.signature
+            )
+            if only_one and each.kind not in _LESSER_KINDS:
+                lines = source.split(b"\n", each.end_line)[each.start_line - 1 : each.end_line]
+                symbol.body = b"\n".join(lines).decode("utf-8", "ignore")
+                if len(symbol.render()) > min(room, _LONGEST_BODY):
+                    symbol.body = None
+            yield symbol
+
+    def uses(self) -> Generator[Use]:
+        defining = {(path, each.name_line) for path, each, _ in self._found}
+        paths = sorted(self.paths, key=lambda path: (path not in self._parsed, path))
+        with closing(self._name.lines(self._snapshot, paths)) as hits:
+            for hit in hits:
+                if (hit.path, hit.line) not in defining:
+                    yield Use(hit.path, hit.line, around(self._name, hit.text), hit.path in self._parsed)
+
+
+def around(name: Name, line: str) -> str:
+    """The line without its indent; of a long one, the part with the name."""
+    line = line.strip()
+    start = max(0, line.find(name.word) - _LONGEST_USE // 2) if len(line) > _LONGEST_USE else 0
+    return "…" * bool(start) + clipped(line[start:], _LONGEST_USE)
