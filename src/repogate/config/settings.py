@@ -14,7 +14,7 @@ from pydantic import (
 from repogate.access import NEED_READ, READ_ONLY, Permission, in_order
 from repogate.config.commands import CommandSettings, SandboxSettings
 from repogate.config.remote import HttpSettings, SyncSettings
-from repogate.config.table import HostPath, Table
+from repogate.config.table import HostPath, Table, canonical
 
 MIB = 1024 * 1024
 ALIAS_PATTERN = "[A-Za-z0-9_-]+"
@@ -105,8 +105,8 @@ class ProjectSettings(Table):
                 raise ValueError(
                     f"has commands.{name}.setup naming {unknown[0]}, which is no command; add it"
                 )
-        root = self.root.resolve()
-        if any(root.is_relative_to(path.resolve()) for path in self.sandbox.write):
+        root = canonical(self.root)
+        if any(root.is_relative_to(canonical(path)) for path in self.sandbox.write):
             raise ValueError("has a sandbox.write folder that holds the project; name a narrower one")
         return self
 

@@ -4,12 +4,13 @@ So does a share of the runs of seven, because a rare name is often made of runs 
 The arithmetic serves a query's single numbers and the worker's arrays alike.
 """
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    import numpy as np
+    from numpy import integer
+    from numpy.typing import NDArray
 
-Grams = TypeVar("Grams", int, "np.typing.NDArray[np.uint32]")
+Grams = TypeVar("Grams", int, "NDArray[integer[Any]]")
 
 GRAM_BYTES = 4
 PAIR_DISTANCE = 3  # Two grams this far apart span a long run.
