@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from repogate.search.languages import LANGUAGES, language_of
 from repogate.search.symbols import Parser
+from repogate.search.symbols.languages import LANGUAGES, language_of
 
 SCRIPT = """\
 export class Cart {

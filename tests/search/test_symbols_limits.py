@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from repogate.deadline import Deadline, Stopped
-from repogate.search import symbols
-from repogate.search.symbols import LARGEST_PARSED, Parser
+from repogate.search.symbols import Parser
+from repogate.search.symbols import parser as parsing
+from repogate.search.symbols.source import LARGEST_PARSED
 
 # The first overruns a buffer in the Python grammar. The second takes the Java grammar minutes.
 INDENTED = "".join(" " * depth + "if pay:\n" for depth in range(600)) + " " * 600 + '"a"\n'
@@ -24,8 +25,8 @@ def parser():
 @pytest.fixture
 def workers(monkeypatch):
     """Those that have been started."""
-    started, start = [], symbols._start_worker
-    monkeypatch.setattr(symbols, "_start_worker", lambda: started.append(start()) or started[-1])
+    started, start = [], parsing._start_worker
+    monkeypatch.setattr(parsing, "_start_worker", lambda: started.append(start()) or started[-1])
     return started
 
 
@@ -76,7 +77,7 @@ def test_a_worker_is_kept_and_one_that_was_killed_is_replaced(parser, workers):
 
 
 def test_answers_are_kept_by_content_and_the_oldest_make_room(parser, monkeypatch):
-    monkeypatch.setattr(symbols, "_MOST_CACHED_DEFINITIONS", 4)
+    monkeypatch.setattr(parsing, "_MOST_CACHED_DEFINITIONS", 4)
     first = parser.definitions("a.py", b"a = 1")
     assert parser.definitions("b.py", b"a = 1") is first
     parser.definitions("a.py", b"b = 1\nc = 1")

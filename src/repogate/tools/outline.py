@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from repogate.errors import Code, Refusal, did_you_mean
-from repogate.search.languages import Definition, has_grammar
-from repogate.search.symbols import LARGEST_PARSED, Name
+from repogate.search.symbols.languages import Definition, has_grammar
+from repogate.search.symbols.name import Name
+from repogate.search.symbols.source import LARGEST_PARSED
 from repogate.tools.tool import clipped, some_of
 from repogate.workspace.paths import show
 

@@ -9,8 +9,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from repogate.access import Permission
 from repogate.errors import Code, Refusal
 from repogate.git.lfs import parse_pointer
-from repogate.search.languages import Definition, has_grammar
-from repogate.search.symbols import LARGEST_PARSED, Name, source_of
+from repogate.search.scan import Scan
+from repogate.search.symbols.languages import Definition, has_grammar
+from repogate.search.symbols.name import Name
+from repogate.search.symbols.source import LARGEST_PARSED, source_of
 from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered, take_excerpt
 from repogate.tools.outline import Entry, choose, entries, overview, why_unparsed
@@ -163,7 +165,7 @@ class _OpenFile:
 
     def _whole_words(self, name: Name, first: int) -> FileText:
         text, room = self._facts(), self._room()
-        with closing(name.lines(self.snapshot, [self.path])) as hits:
+        with closing(Scan(self.snapshot, name.matcher).hits([self.path])) as hits:
             for hit in (hit for hit in hits if hit.line >= first):
                 use = Use(self.path, hit.line, around(name, hit.text), parsed=False)
                 if (room := room - len(f"{use.line}\t{use.text}\n")) < 0 and text.matches:

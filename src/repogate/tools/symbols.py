@@ -8,11 +8,14 @@ from itertools import chain, islice
 
 from repogate.access import Permission
 from repogate.errors import Code, Refusal
-from repogate.search.languages import Definition, has_grammar
-from repogate.search.symbols import Name, files_holding, source_of
+from repogate.search.scan import Hit, Scan
+from repogate.search.symbols.languages import Definition, has_grammar
+from repogate.search.symbols.name import Name
+from repogate.search.symbols.source import source_of
 from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered
 from repogate.tools.listing import left_out
+from repogate.tools.search import candidates
 from repogate.tools.tool import (
     Arguments,
     Call,
@@ -94,11 +97,8 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
     first_file, shown = _read_cursor(args.cursor)
     snapshot = call.snapshot(args.ref)
     _, listing = snapshot.files_at(args.path, include_ignored=False)
-    links = set(listing.links)
-    holding, unreadable = files_holding(
-        snapshot, (path for path in listing.paths if path not in links), name.word
-    )
-    holders = _likeliest_first(snapshot, holding, name)
+    scan = Scan(snapshot, name.matcher)
+    holders = _likeliest_first(scan.hits(*candidates(call, snapshot, listing, name.matcher)), name)
     batch = _Batch(call, snapshot, name, holders[first_file:], brief=not first_file)
     result = Symbols(ref=snapshot.ref)
     room = (call.budget if args.cursor else min(call.budget, _FIRST_PAGE_CHARS)) - 50
@@ -126,7 +126,9 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
         lines = counted(sum(each.lines for each in holders), "line")
         result.notes.append(f"In all, {lines} in {counted(len(holders), 'file')}{later}.")
     else:
-        result.notes += left_out(listing, unreadable)
+        result.notes += left_out(listing, scan.unreadable)
+    if snapshot.ref is None:
+        call.project.index.tend()
     return result
 
 
@@ -153,14 +155,14 @@ class _Holder:
     lines: int = 0
 
 
-def _likeliest_first(snapshot: Snapshot, paths: list[str], name: Name) -> list[_Holder]:
+def _likeliest_first(hits: Iterator[Hit], name: Name) -> list[_Holder]:
     word = re.escape(name.word)
     keyword = r"\b(?:def|fn|func|function|class|interface|trait|type|define|module)\b"
     likely = rf"{keyword} *(?:\([^()]*\) *)?{word}\b|\b{word}(?: *\{{|\(.*\{{$)|^(?:\w.*)?\b{word} ?\("
     possible = rf"^[\w\s*&:<>\[\],}}]*\b{word}\b[^;]*[^;,]$|^\S.*\b{word}\b"
     signs = [re.compile(likely), re.compile(possible)]
     holders: dict[str, _Holder] = {}
-    for hit in name.lines(snapshot, paths):
+    for hit in hits:
         holder = holders.setdefault(hit.path, _Holder(hit.path, len(signs)))
         holder.lines += 1
         holder.rank = next((rank for rank in range(holder.rank) if signs[rank].search(hit.text)), holder.rank)
@@ -213,7 +215,7 @@ class _Batch:
     def uses(self) -> Generator[Use]:
         defining = {(path, each.name_line) for path, each, _ in self._found}
         paths = sorted(self.paths, key=lambda path: (path not in self._parsed, path))
-        with closing(self._name.lines(self._snapshot, paths)) as hits:
+        with closing(Scan(self._snapshot, self._name.matcher).hits(paths)) as hits:
             for hit in hits:
                 if (hit.path, hit.line) not in defining:
                     yield Use(hit.path, hit.line, around(self._name, hit.text), hit.path in self._parsed)

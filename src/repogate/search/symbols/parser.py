@@ -1,67 +1,21 @@
-"""The definitions in a file, and the lines that hold a name."""
+"""The definitions in a text, from a process that the text may crash."""
 
 import hashlib
 import json
 import logging
 import os
-import re
 import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Generator, Iterable
 from pathlib import Path
-
-import re2
 
 from repogate.deadline import checkpoint
 from repogate.process.child import Child
-from repogate.search.languages import LANGUAGES, SEPARATOR, Definition, has_grammar, language_of
-from repogate.search.matcher import Matcher
-from repogate.search.scan import Hit, Scan
-from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import Content, Utf8Text, is_binary
+from repogate.search.symbols.languages import LANGUAGES, Definition, language_of
 
-LARGEST_PARSED = 2 << 20
 _MOST_CACHED_DEFINITIONS = 50_000
 _IDLE_WORKERS = 2
-_NOT_IN_A_WORD = r"[^\w\x{80}-\x{10FFFF}]"
 _log = logging.getLogger("repogate")
-
-
-class Name:
-    """What a caller looks for: `total`, `Cart.total`, `Cart::total`, or a heading."""
-
-    def __init__(self, written: str) -> None:
-        self.written = " ".join(written.split())
-        self._parts = [part for part in SEPARATOR.split(self.written.removesuffix("()")) if part]
-        self.word = self._parts[-1] if self._parts else self.written
-
-    def means(self, definition: Definition) -> bool:
-        names = definition.names
-        return definition.kind != "impl" and (
-            names[-1] == self.written or names[-len(self._parts) :] == self._parts
-        )
-
-    def lines(self, snapshot: Snapshot, paths: Iterable[str]) -> Generator[Hit]:
-        """Those with its last part as a whole word."""
-        before = f"(?:^|{_NOT_IN_A_WORD})" if re.match(r"\w", self.word) else ""
-        after = f"(?:$|{_NOT_IN_A_WORD})" if re.search(r"\w$", self.word) else ""
-        return Scan(
-            snapshot, Matcher(before + re2.escape(self.word) + after, regex=True, case_sensitive=True)
-        ).hits(paths)
-
-
-def files_holding(snapshot: Snapshot, paths: Iterable[str], word: str) -> tuple[list[str], int]:
-    """Also as part of a longer word; and how many files could not be read."""
-    scan = Scan(snapshot, Matcher(word, regex=False, case_sensitive=True))
-    return [hit.path for hit in scan.hits(paths, first_only=True)], scan.unreadable
-
-
-def source_of(path: str, content: Content, encoding: str | None) -> bytes | None:
-    """The text, if the file is one to parse."""
-    if not has_grammar(path) or content.size > LARGEST_PARSED or is_binary(content.head):
-        return None
-    return b"".join(Utf8Text(content.blocks(), encoding)).replace(b"\r\n", b"\n")
 
 
 class Parser:
@@ -128,5 +82,5 @@ class Parser:
 def _start_worker() -> Child:
     # `python -m` puts the current folder on the path, and that may be a served repository.
     folders = sys.path if sys.flags.safe_path else sys.path[1:]
-    env = {"PYTHONPATH": os.pathsep.join([*folders, str(Path(__file__).parents[2])])}
-    return Child([sys.executable, "-P", "-S", "-m", "repogate.search.symbols_worker"], env, Path("/"))
+    env = {"PYTHONPATH": os.pathsep.join([*folders, str(Path(__file__).parents[3])])}
+    return Child([sys.executable, "-P", "-S", "-m", "repogate.search.symbols.worker"], env, Path("/"))

@@ -11,8 +11,8 @@ import sys
 from contextlib import suppress
 from functools import cache
 
-from repogate.search.languages import LANGUAGES
-from repogate.search.symbols_tree import Grammar
+from repogate.search.symbols.grammar import Grammar
+from repogate.search.symbols.languages import LANGUAGES
 
 _LEAST_CPU_SECONDS = 1
 _CPU_SECONDS_PER_BYTE = 5e-6

@@ -9,7 +9,7 @@ from itertools import pairwise
 import tree_sitter
 from tree_sitter import Node
 
-from repogate.search.languages import SEPARATOR, Definition, Language
+from repogate.search.symbols.languages import SEPARATOR, Definition, Language
 
 _LONGEST_NAME = _LONGEST_SIGNATURE = 200
 _MOST_OWNERS = 8
