@@ -217,7 +217,8 @@ def test_expose_opens_files_to_commands_but_not_to_tools_or_to_changes(repo, scr
 
 def test_ignoring_a_vendor_folder_does_not_uncover_its_secret(repo, scripted, unconfined):
     planted, shop = plant(repo.root, "vendor/.env"), scripted()
-    shop.changes("write_file", path=".gitignore", content="vendor/\n")
+    assert shop.call("write_file", path=".gitignore", content="vendor/\n").is_error
+    repo.write(".gitignore", "vendor/\n")
     assert leaks(shop, "vendor/.env") == set()
     assert leaks(unconfined(), "vendor/.env") == planted
 
