@@ -2,6 +2,7 @@
 
 import pytest
 
+from repogate.snapshot.worktree import Worktree
 from repogate.tools import symbols
 
 CART = """\
@@ -75,9 +76,58 @@ def test_denied_ignored_and_linked_files_and_those_outside_the_path_are_not_sear
     assert (places(answer), uses(answer)) == ([("src/a.py", 1, 1)], [])
 
 
-def test_utf_16_with_crlf_is_parsed_as_text(shop, repo):
-    repo.write("wide.cs", "class Café {\r\n  void Pay() {}\r\n}\r\n".encode("utf-16"))
-    assert places(shop.call("find_symbol", name="Café.Pay")) == [("wide.cs", 2, 2)]
+def test_every_encoding_with_crlf_is_parsed_as_text(shop, repo):
+    encodings = ["cp1252", "utf-16", "utf-8", "utf-8-sig"]
+    for encoding in encodings:
+        repo.write(f"{encoding}.cs", "class Café {\r\n  void Pay() {}\r\n}\r\n".encode(encoding))
+        assert shop.call("read_file", path=f"{encoding}.cs", symbol="Pay")["content"] == "  void Pay() {}"
+    for name, lines in {"Café": (1, 3), "Café.Pay": (2, 2)}.items():
+        assert set(places(shop.call("find_symbol", name=name))) == {
+            (f"{each}.cs", *lines) for each in encodings
+        }
+
+
+def test_an_owner_that_does_not_define_the_name_gets_its_namesakes_labelled(shop):
+    answer = shop.call("find_symbol", name="cart.subtotal")
+    assert places(answer) == [("cart.py", 11, 12)]
+    assert "share only the last part" in answer.text
+
+
+def test_another_definition_of_the_word_is_no_use(shop):
+    assert uses(shop.call("find_symbol", name="Cart.total")) == [("cart.py", 8), ("tax.lua", 1)]
+
+
+def test_uses_come_from_the_defining_file_then_code_with_the_owner_then_other_code_then_prose(repo, serve):
+    files = {"a.md": "Cart pay\n", "b.py": "x.pay()\n", "c.py": "Cart().pay()\n"}
+    repo.commit(files={**files, "d.py": "class Cart:\n  def pay(self): self.pay()\n  buy = pay\n"})
+    answer = serve(repo.root).call("find_symbol", name="Cart.pay")
+    assert uses(answer) == [("d.py", 3), ("c.py", 1), ("b.py", 1), ("a.md", 1)]
+
+
+def test_of_many_files_that_define_a_method_the_owners_is_parsed_first(repo, serve, monkeypatch):
+    monkeypatch.setattr(symbols, "_BYTES_PARSED_A_PAGE", 1)
+    repo.commit(files={f"{owner}.py": f"class {owner}:\n  def pay(self): ...\n" for owner in "ABC"})
+    served = serve(repo.root)
+    assert places(served.call("find_symbol", name="C.pay")) == [("C.py", 2, 2)]
+    assert "No definition found in the files that were parsed" in served.call("find_symbol", name="self").text
+
+
+def test_the_index_spares_the_files_without_the_name_and_hides_no_edit(repo, machine, monkeypatch):
+    repo.commit(files={"cart.py": CART, **{f"other_{n}.py": f"n = {n}\n" for n in range(100)}})
+    machine.configure({"projects": {"shop": {"root": str(repo.root)}}})
+    assert machine.run("index").returncode == 0
+    served, read, read_each = machine.open(), [], Worktree.read_each
+
+    def recording(self, *args):
+        for path, content in read_each(self, *args):
+            read.append(path)
+            yield path, content
+
+    monkeypatch.setattr(Worktree, "read_each", recording)
+    assert places(served.call("find_symbol", name="subtotal")) == [("cart.py", 11, 12)]
+    assert set(read) == {"cart.py"}
+    repo.write("other_7.py", "def subtotal(): ...\n")
+    assert places(served.call("find_symbol", name="subtotal")) == [("cart.py", 11, 12), ("other_7.py", 1, 1)]
 
 
 def test_a_first_reply_is_short_and_the_pages_give_everything_once(repo, serve, monkeypatch):
@@ -99,7 +149,7 @@ def test_a_blank_or_endless_name_or_a_foreign_cursor_is_refused(shop, arguments)
 
 def test_a_name_that_is_nowhere_or_only_used_is_told_apart(shop):
     assert "No match" in shop.call("find_symbol", name="TOTAL(.*").text
-    assert "No definition found" in shop.call("find_symbol", name="String").text
+    assert "No definition found." in shop.call("find_symbol", name="String").text
 
 
 def test_an_overload_is_never_picked_silently(shop):

@@ -30,7 +30,7 @@ SOURCES = {
     ),
     "a.js": (SCRIPT + "Cart.prototype.clear = function () {}\n", IN_SCRIPT + ", 9-9 method Cart.clear"),
     "a.ts": (SCRIPT, IN_SCRIPT),
-    "b.ts": (TYPES, IN_TYPES),
+    "b.ts": (TYPES + "type Maker = { new (): Id }\n", IN_TYPES + ", 6-6 type Maker, 6-6 method Maker.new"),
     "a.tsx": (TYPES + "const Row = () => <b>it's</b>\n", IN_TYPES + ", 6-6 function Row"),
     "a.go": (
         "package a\ntype Cart[T any] struct{}\nfunc (c *Cart[T]) Total() int {\n}\nfunc New() {}\n"

@@ -1,7 +1,9 @@
 """No file can hang or crash the server through the parser."""
 
 import os
+import shutil
 import signal
+import sys
 from contextlib import closing
 
 import pytest
@@ -11,9 +13,9 @@ from repogate.search.symbols import Parser
 from repogate.search.symbols import parser as parsing
 from repogate.search.symbols.source import LARGEST_PARSED
 
-# The first overruns a buffer in the Python grammar. The second takes the Java grammar minutes.
+# The first overruns a buffer in the Python grammar. The second takes the Java grammar far too long.
 INDENTED = "".join(" " * depth + "if pay:\n" for depth in range(600)) + " " * 600 + '"a"\n'
-AMBIGUOUS = "pay<" * 100_000
+AMBIGUOUS = "pay<" * 40_000
 
 
 @pytest.fixture
@@ -45,6 +47,25 @@ def test_a_file_that_defeats_the_parser_falls_back_to_whole_words(repo, serve, p
     assert served.call("read_file", path=path, outline=True).code == "TOO_LARGE"
     assert "whole-word" in served.call("read_file", path=path, symbol="pay").text
     assert served.call("read_file", path=path)["start_line"] == 1
+
+
+@pytest.mark.parametrize("python", ["false", "/no/such/python"])
+def test_a_parser_that_cannot_start_is_an_error_and_plain_reading_goes_on(repo, serve, monkeypatch, python):
+    repo.write("a.py", "def pay(): ...\n" + "# more\n" * 1000)
+    served = serve(repo.root, server={"reply_chars": 2000})
+    with monkeypatch.context() as broken:
+        broken.setattr(sys, "executable", shutil.which(python) or python)
+        for answer in (
+            served.call("find_symbol", name="pay"),
+            served.call("read_file", path="a.py", symbol="pay"),
+            served.call("read_file", path="a.py", outline=True),
+        ):
+            assert answer.text.startswith("INTERNAL: The parser did not start")
+        page = served.call("read_file", path="a.py")
+        assert page["content"].startswith("def pay")
+        assert "No outline. The parser did not start" in page.text
+        assert "Cut at" not in page.text
+    assert served.call("find_symbol", name="pay")["definitions"]
 
 
 def test_nesting_deeper_than_the_stack_is_parsed(parser):

@@ -128,7 +128,14 @@ class _OpenFile:
         """If there are more, the outline tells which of them to read."""
         room = self.call.budget
         text = self.lines(room)
-        if not text.next_call or room < 2 * _LEAST_USEFUL_ROOM or not (definitions := self._definitions()):
+        if not text.next_call or room < 2 * _LEAST_USEFUL_ROOM:
+            return text
+        try:
+            definitions = self._definitions()
+        except Refusal as refusal:
+            text.notes.append(f"No outline. {refusal.message}")
+            return text
+        if not definitions:
             return text
         outline = overview(definitions, room // 3)
         text = self.lines(room - sum(len(entry.render()) + 1 for entry in outline) - len("// Outline: "))

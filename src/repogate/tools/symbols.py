@@ -1,6 +1,5 @@
 """find_symbol."""
 
-import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -8,8 +7,9 @@ from itertools import chain, islice
 
 from repogate.access import Permission
 from repogate.errors import Code, Refusal
-from repogate.search.scan import Hit, Scan
-from repogate.search.symbols.languages import Definition, has_grammar
+from repogate.search.scan import Scan
+from repogate.search.symbols.holders import Holder, likeliest_first
+from repogate.search.symbols.languages import Definition, is_known_code
 from repogate.search.symbols.name import Name
 from repogate.search.symbols.source import source_of
 from repogate.snapshot.base import Snapshot
@@ -98,7 +98,7 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
     snapshot = call.snapshot(args.ref)
     _, listing = snapshot.files_at(args.path, include_ignored=False)
     scan = Scan(snapshot, name.matcher)
-    holders = _likeliest_first(scan.hits(*candidates(call, snapshot, listing, name.matcher)), name)
+    holders = likeliest_first(snapshot, scan.hits(*candidates(call, snapshot, listing, name.matcher)), name)
     batch = _Batch(call, snapshot, name, holders[first_file:], brief=not first_file)
     result = Symbols(ref=snapshot.ref)
     room = (call.budget if args.cursor else min(call.budget, _FIRST_PAGE_CHARS)) - 50
@@ -114,13 +114,15 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
             else:
                 result.definitions.append(item)
             last, shown = item, shown + 1
-    unseen = len(holders[first_file:]) - len(batch.paths)
+    unseen = len(holders[first_file:]) - len(batch.holders)
     if unseen and not result.next_cursor:
-        result.continue_at(f"{first_file + len(batch.paths)}.0", call, ref=snapshot.ref)
+        result.continue_at(f"{first_file + len(batch.holders)}.0", call, ref=snapshot.ref)
     if not holders:
         result.notes.append("No match. Names are whole and case-sensitive; search_code finds parts.")
-    elif not args.cursor and not result.definitions:
-        result.notes.append("No definition found.")
+    elif not args.cursor and not batch.has_the_name:
+        where = "" if batch.parsed_all and not unseen else " in the files that were parsed"
+        instead = " Those above share only the last part of the name." * bool(result.definitions)
+        result.notes.append(f"No definition found{where}.{instead}")
     if result.next_cursor:
         later = f", {unseen} of them not parsed yet" if unseen else ""
         lines = counted(sum(each.lines for each in holders), "line")
@@ -146,56 +148,40 @@ def _read_cursor(cursor: str | None) -> tuple[int, int]:
     return cursor_number(file), cursor_number(shown)
 
 
-@dataclass(slots=True)
-class _Holder:
-    """A file with the whole word."""
-
-    path: str
-    rank: int  # A guess from its lines: the lower, the likelier that one is a definition.
-    lines: int = 0
-
-
-def _likeliest_first(hits: Iterator[Hit], name: Name) -> list[_Holder]:
-    word = re.escape(name.word)
-    keyword = r"\b(?:def|fn|func|function|class|interface|trait|type|define|module)\b"
-    likely = rf"{keyword} *(?:\([^()]*\) *)?{word}\b|\b{word}(?: *\{{|\(.*\{{$)|^(?:\w.*)?\b{word} ?\("
-    possible = rf"^[\w\s*&:<>\[\],}}]*\b{word}\b[^;]*[^;,]$|^\S.*\b{word}\b"
-    signs = [re.compile(likely), re.compile(possible)]
-    holders: dict[str, _Holder] = {}
-    for hit in hits:
-        holder = holders.setdefault(hit.path, _Holder(hit.path, len(signs)))
-        holder.lines += 1
-        holder.rank = next((rank for rank in range(holder.rank) if signs[rank].search(hit.text)), holder.rank)
-    return sorted(
-        holders.values(), key=lambda each: (each.rank > 0 and not has_grammar(each.path), each.rank)
-    )
-
-
 class _Batch:
     """As many of the files as one call should parse: a common name is in thousands."""
 
     def __init__(
-        self, call: Call, snapshot: Snapshot, name: Name, holders: list[_Holder], *, brief: bool
+        self, call: Call, snapshot: Snapshot, name: Name, holders: list[Holder], *, brief: bool
     ) -> None:
         """With `brief`, only until there is a definition and a first page of uses, and no likely file is left."""
         self._snapshot, self._name = snapshot, name
-        self.paths: list[str] = []
+        self.holders: list[Holder] = []
         self._parsed: set[str] = set()
         self._found: list[tuple[str, Definition, bytes]] = []
+        namesakes: list[tuple[str, Definition, bytes]] = []
+        last_part = Name(name.word)
         size = lines = 0
         with closing(snapshot.read_each(each.path for each in holders)) as files:
             for holder, (path, content) in zip(holders, files, strict=True):
-                if brief and holder.rank and self._found and lines > _FIRST_PAGE_LINES:
+                if brief and any(holder.doubts()) and self._found and lines > _FIRST_PAGE_LINES:
                     break
                 lines += holder.lines
-                self.paths.append(path)
+                self.holders.append(holder)
                 if not (source := content and source_of(path, content, snapshot.encoding)):
                     continue
                 if (definitions := call.site.parser.definitions(path, source)) is not None:
                     self._parsed.add(path)
                     self._found += [(path, each, source) for each in definitions if name.means(each)]
+                    namesakes += [(path, each, source) for each in definitions if last_part.means(each)]
                 if (size := size + len(source)) >= _BYTES_PARSED_A_PAGE:
                     break
+        self._defining = {(path, each.name_line) for path, each, _ in self._found + namesakes}
+        self.has_the_name = bool(self._found)
+        self.parsed_all = len(self._parsed) == len(self.holders)
+        # What comes before the last dot may be a module, a variable or a subclass.
+        if brief and not self._found:
+            self._found = namesakes
         self._found.sort(key=lambda found: (found[1].kind in _LESSER_KINDS, found[0]))
 
     def symbols(self, room: int) -> Iterator[Symbol]:
@@ -213,11 +199,22 @@ class _Batch:
             yield symbol
 
     def uses(self) -> Generator[Use]:
-        defining = {(path, each.name_line) for path, each, _ in self._found}
-        paths = sorted(self.paths, key=lambda path: (path not in self._parsed, path))
+        """Code comes before prose, and the first definition's file before the others."""
+        home = self._found[0][0] if self._found else None
+        ordered = sorted(
+            self.holders,
+            key=lambda each: (
+                each.path not in self._parsed,
+                not is_known_code(each.path),
+                each.lacks_owner,
+                each.path != home,
+                each.path,
+            ),
+        )
+        paths = [each.path for each in ordered]
         with closing(Scan(self._snapshot, self._name.matcher).hits(paths)) as hits:
             for hit in hits:
-                if (hit.path, hit.line) not in defining:
+                if (hit.path, hit.line) not in self._defining:
                     yield Use(hit.path, hit.line, around(self._name, hit.text), hit.path in self._parsed)
 
 

@@ -27,6 +27,7 @@ class Language(NamedTuple):
     query: str
     sign: bytes = b""  # If given, only a file with this pattern is the row's.
     noise: bytes = b""  # Its first group misleads the grammar, which gets spaces instead.
+    is_code: bool = True
 
 
 def _named(**kinds: str) -> str:
@@ -64,6 +65,7 @@ _JAVASCRIPT = _SCRIPT + f"(field_definition property: (_) @name value: {_FUNCTIO
 _TYPESCRIPT = (
     _SCRIPT
     + f"(public_field_definition name: (_) @name value: {_FUNCTION_VALUE}) @method"
+    + '(construct_signature "new" @name) @declaration'
     + _named(
         declaration="function_signature method_signature abstract_method_signature",
         interface="interface_declaration",
@@ -162,13 +164,18 @@ LANGUAGES = (
     Language("C#", "cs", "tree_sitter_c_sharp.language", _C_SHARP),
     Language("Ruby", "rb rake gemspec", "tree_sitter_ruby.language", _RUBY),
     Language("PHP", "php phtml", "tree_sitter_php.language_php", _PHP),
-    Language("Markdown", "md markdown", "tree_sitter_markdown.language", _MARKDOWN),
+    Language("Markdown", "md markdown", "tree_sitter_markdown.language", _MARKDOWN, is_code=False),
 )
 _SUFFIXES = tuple(f".{suffix}" for row in LANGUAGES for suffix in row.suffixes.split())
+_CODE_SUFFIXES = tuple(f".{suffix}" for row in LANGUAGES if row.is_code for suffix in row.suffixes.split())
 
 
 def has_grammar(path: str) -> bool:
     return path.lower().endswith(_SUFFIXES)
+
+
+def is_known_code(path: str) -> bool:
+    return path.lower().endswith(_CODE_SUFFIXES)
 
 
 def language_of(path: str, text: bytes) -> Language:

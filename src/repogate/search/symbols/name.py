@@ -19,6 +19,7 @@ class Name:
         self.written = " ".join(written.split())
         self._parts = [part for part in SEPARATOR.split(self.written.removesuffix("()")) if part]
         self.word = self._parts[-1] if self._parts else self.written
+        self.owner = self._parts[-2] if len(self._parts) > 1 else None
 
     def means(self, definition: Definition) -> bool:
         names = definition.names

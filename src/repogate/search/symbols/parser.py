@@ -10,6 +10,7 @@ from collections import OrderedDict
 from pathlib import Path
 
 from repogate.deadline import checkpoint
+from repogate.errors import Code, Refusal
 from repogate.process.child import Child
 from repogate.search.symbols.languages import LANGUAGES, Definition, language_of
 
@@ -29,7 +30,7 @@ class Parser:
         self._weight = 0
 
     def definitions(self, path: str, source: bytes) -> list[Definition] | None:
-        """In the file's order, and shared between calls. None if the parser gave up."""
+        """In the file's order, and shared between calls. None if the text defeated the parser."""
         row = LANGUAGES.index(language_of(path, source))
         key = row, hashlib.sha256(source).digest()
         with self._lock:
@@ -37,8 +38,7 @@ class Parser:
                 self._known.move_to_end(key)
                 return self._known[key]
         checkpoint()  # A call that is being tried on the event loop leaves it here.
-        if (answer := self._ask(b"%d %d\n%s" % (row, len(source), source))) is None:
-            return None
+        answer = self._ask(b"%d %d\n%s" % (row, len(source), source))
         found = [Definition(*fields) for fields in json.loads(answer)] if answer.endswith(b"\n") else None
         with self._lock:
             if key not in self._known:
@@ -54,12 +54,15 @@ class Parser:
             while self._idle:
                 self._idle.pop().close()
 
-    def _ask(self, request: bytes) -> bytes | None:
-        """Less than a line if the text ended the worker. None if no worker began on it."""
+    def _ask(self, request: bytes) -> bytes:
+        """Less than a line if the text ended the worker."""
         while True:
             with self._lock:
                 waiting = self._idle.pop() if self._idle else None
-            worker, answer = waiting or _start_worker(), b""
+            try:
+                worker, answer = waiting or _start_worker(), b""
+            except OSError as error:
+                raise _not_started(str(error)) from None
             try:
                 worker.send(request)
                 if worker.read(1):
@@ -68,8 +71,7 @@ class Parser:
             finally:
                 self._release(worker, in_step=answer.endswith(b"\n"))
             if not waiting:
-                _log.error("The parser did not start: %s", worker.errors.decode("utf-8", "replace"))
-                return None
+                raise _not_started(worker.errors.decode("utf-8", "replace"))
 
     def _release(self, worker: Child, *, in_step: bool) -> None:
         with self._lock:
@@ -77,6 +79,15 @@ class Parser:
                 self._idle.append(worker)
                 return
         worker.close()
+
+
+def _not_started(cause: str) -> Refusal:
+    _log.error("The parser did not start: %s", cause)
+    return Refusal(
+        Code.INTERNAL,
+        "The parser did not start; the server's standard error has the cause. Tell the operator. "
+        "search_code and reading by lines do not need it.",
+    )
 
 
 def _start_worker() -> Child:
