@@ -21,6 +21,7 @@ class Statuses:
         self._lock = threading.Lock()
         self._feed: Feed | None = None
         self._known: tuple[object, Status] | None = None
+        self._unwatched: set[str] = set()
 
     def current(self) -> Status:
         """Shared between calls: do not change it."""
@@ -33,7 +34,10 @@ class Statuses:
             self._feed = self._feed or self._worktree.workspace.watcher.subscribe()
             events, known, self._known = self._feed.take(), self._known, None
             grounds = self._grounds(repository, known[1].upstream if known else None)
-            doubtful = self._outermost(repository, events.touched | events.moved)
+            was_unwatched, self._unwatched = self._unwatched, self._find_unwatched(repository)
+            doubtful = _outermost(
+                (events.touched | events.moved | was_unwatched | self._unwatched) - {".git"}
+            )
             if known is None or known[0] != grounds or events.is_lost or _needs_all(known[1], doubtful):
                 status = self._read(repository, None)
             elif doubtful:
@@ -60,16 +64,15 @@ class Statuses:
             self._worktree.ignores_above(""),
         )
 
-    def _outermost(self, repository: Repository, changed: set[str]) -> set[str]:
-        """With the folders whose changes raise no event: nested repositories, and those that are not entered."""
+    def _find_unwatched(self, repository: Repository) -> set[str]:
+        """The folders whose changes raise no event: nested repositories, and those that are not entered."""
         listing, tracked = self._worktree.listing(), repository.tracked().paths
         closed = [
             path
             for path in (*listing.denied, *listing.skipped)
             if path not in tracked or self._is_folder(path)
         ]
-        paths = {*(changed - {".git"}), *closed, *self._worktree.nested_repositories()}
-        return {path for path in paths if paths.isdisjoint([*lineage(path)][:-1])}
+        return {*closed, *self._worktree.nested_repositories()}
 
     def _is_folder(self, path: str) -> bool:
         return self._worktree.policy.denies_folder(path) or not self._worktree.policy.denies(path)
@@ -85,6 +88,10 @@ class Statuses:
         return replace(
             status, files=sorted((file for file in files if file.code != "  "), key=lambda file: file.order)
         )
+
+
+def _outermost(paths: set[str]) -> set[str]:
+    return {path for path in paths if paths.isdisjoint([*lineage(path)][:-1])}
 
 
 def _needs_all(status: Status, doubtful: set[str]) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from repogate.deadline import checkpoint
@@ -87,8 +86,10 @@ class Surveyor:
         for name in self._take_files(survey, descriptor, folder, names):
             path, inner = join(folder, name), None
             if not self._worktree.policy.denies_folder(path) and path.count("/") <= DEEPEST_FOLDER:
-                with suppress(OSError, Refusal):  # Unreadable, a mount or a git folder: hidden.
+                try:
                     inner = self._folder(trail, path)
+                except (OSError, Refusal):  # Unreadable, a mount or a git folder: hidden, and not watched.
+                    self._cache.distrust(folder)
             if inner:
                 survey.adopt(name, inner)
             else:

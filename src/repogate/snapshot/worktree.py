@@ -28,7 +28,6 @@ class Worktree(Snapshot):
         self._finders: dict[str, RepositoryFinder] = {}
         self._listings = FolderCache[tuple[Ignores, Listing]](workspace.watcher, self._still_lists)
         self._nested: dict[str, Ignores] = {}  # The rules of each nested repository, as last used.
-        self._had_trouble = False
         workspace.expects_hard_links = self._expects_hard_links
 
     def finder(self, folder: str = "") -> RepositoryFinder:
@@ -87,12 +86,7 @@ class Worktree(Snapshot):
                     del self._nested[nested]  # The next walk of it puts it back.
             for above in ["", *lineage(split(folder)[0])] if folder else []:
                 self.workspace.watcher.watch(above, trail.enter(above))  # They could be renamed.
-            try:
-                return self._walk(trail, folder, ignores)
-            finally:
-                if self._had_trouble:  # Such as a lack of descriptors, which no event will say is over.
-                    self._listings.found.clear()
-                self._had_trouble = False
+            return self._walk(trail, folder, ignores)
 
     def _still_lists(self, known: tuple[Ignores, Listing], path: str, is_moved: bool) -> bool:
         """Saving a file by rename, as editors and we do, leaves the same names."""
@@ -226,9 +220,12 @@ class Worktree(Snapshot):
             except Refusal as refusal:
                 if refusal.code is not Code.PATH_DENIED:
                     raise
-                (listing.skipped if folder in self.workspace.refused_mounts() else listing.denied).append(
-                    folder
-                )
+                if folder in self.workspace.refused_mounts():
+                    listing.skipped.append(folder)
+                else:  # A git folder, which is not watched.
+                    listing.denied.append(folder)
+                    self._listings.distrust(split(folder)[0])
             except OSError as error:
-                self._had_trouble |= not isinstance(error, PermissionError)
                 listing.skipped.append(folder)
+                if not isinstance(error, PermissionError):  # Such as a lack of descriptors.
+                    self._listings.distrust(split(folder)[0])

@@ -91,7 +91,7 @@ class Watcher:
         news = Events()
         # No event says that a folder above the root was renamed, or that something was mounted.
         ground = _identity(self._root), self._mounts.current()
-        news.is_lost, self._ground = ground != self._ground, ground
+        news.is_lost, self._ground = ground != self._ground or not self._mounts.is_local, ground
         for handle, mask, _, name in self._inotify.read(timeout=0):
             folders = (
                 self._folders.pop(handle, set()) if mask & _DROPPED else self._folders.get(handle, set())
@@ -142,6 +142,7 @@ class FolderCache(Generic[T]):
         self._still_holds = still_holds
         self._feed: Feed | None = None
         self._walked: set[str] = set()
+        self._distrusted: set[str] = set()
 
     def put(self, folder: str, value: T) -> T:
         self.found[folder] = value
@@ -153,7 +154,13 @@ class FolderCache(Generic[T]):
         for step in ("", *lineage(folder)):
             self.found.pop(step, None)
 
+    def distrust(self, folder: str) -> None:
+        """Its value lasts for this walk only, as no event would say that it has changed."""
+        self._distrusted.add(folder)
+
     def refresh(self) -> None:
+        while self._distrusted:
+            self.forget(self._distrusted.pop())
         self._feed = self._feed or self._watcher.subscribe()
         events = self._feed.take()
         gone = events.moved & self._walked

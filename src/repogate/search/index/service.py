@@ -7,9 +7,12 @@ import os
 import sys
 import threading
 import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import chardet
 
 from repogate.config.host import Host
 from repogate.config.settings import ProjectSettings, Settings
@@ -38,14 +41,15 @@ class Index:
         self._settings = settings
         self._host = host
         self._folder = host.cache / "index" / _name(project.root)
-        # Under another policy the files would hold what is denied, or lack what is not.
-        self._kind = _name([FORMAT, project.deny, project.allow, project.encoding, host.private])
+        self._kind = _kind_of(project, host)
         self._lock = threading.Lock()
         self._coverage: Coverage | None = None
-        self._tolerated = 0, 0  # Files and bytes that the last build could not take.
+        self._left_loose: set[str] = set()  # By the last build.
+        self._tolerated = 0, 0  # Files and bytes that two builds in a row could not take.
         self._builder: tuple[threading.Thread, Deadline] | None = None
         self._next_build = 0.0
         self._problem: str | None = None
+        self._remove_other_kinds()
 
     def candidates(self, needs: Needs, start: str) -> Iterator[tuple[str, list[Part]]] | None:
         """The working files from `start` on that may match, in order; None if any may."""
@@ -53,8 +57,9 @@ class Index:
             return None
         checkpoint()
         with self._lock:
-            self._coverage = coverage = self._coverage or Coverage(self._worktree, self._segments())
-            if not coverage.segments:
+            if not (self._coverage and self._coverage.segments):  # Another process may have built it by now.
+                self._coverage = Coverage(self._worktree, self._segments())
+            if not (coverage := self._coverage).segments:
                 return None
             coverage.refresh()
             try:
@@ -86,16 +91,17 @@ class Index:
                 changed = sorted(
                     {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}
                 )
-                if base and 4 * len(changed) < len(coverage.paths):
-                    self._write("recent", changed, progress, nice)
-                else:
-                    self._write("base", coverage.paths, progress, nice)
+                room, is_few = self._settings.limits.index_bytes, 4 * len(changed) < len(coverage.paths)
+                if not (base and is_few and self._write("recent", changed, room - base.size, progress, nice)):
+                    if not self._write("base", coverage.paths, room, progress, nice):
+                        raise _not_built("it would be over limits.index_bytes")
                     self._remove("recent")
-                self._make_room()
                 coverage = self._current()
+            self._make_room()
         with self._lock:
             self._coverage, self._problem = coverage, None
-            self._tolerated = len(coverage.loose), sum(coverage.loose.values())
+            stuck = [size for path, size in coverage.loose.items() if path in self._left_loose]
+            self._tolerated, self._left_loose = (len(stuck), sum(stuck)), set(coverage.loose)
 
     def state(self) -> str:
         coverage = self._coverage
@@ -144,11 +150,13 @@ class Index:
             with suppress(OSError):
                 self._file(name).unlink()
 
+    def _remove_other_kinds(self) -> None:
+        with suppress(OSError):
+            for other in self._folder.glob("*.*"):
+                if other.stem != self._kind:
+                    other.unlink(missing_ok=True)
+
     def _segments(self) -> list[Segment]:
-        for other in self._folder.glob("*.*"):
-            if other.stem != self._kind:
-                with suppress(OSError):
-                    other.unlink()
         segments = []
         for name in ("base", "recent"):
             try:
@@ -158,6 +166,9 @@ class Index:
                 self._remove(name)
             except OSError:
                 pass
+        if sum(segment.size for segment in segments) > self._settings.limits.index_bytes:
+            self._remove("base", "recent")
+            return []
         return segments
 
     def _current(self) -> Coverage:
@@ -182,7 +193,9 @@ class Index:
         except OSError as error:
             raise _not_built(str(error.strerror)) from None
 
-    def _write(self, name: str, paths: list[str], progress: Progress, nice: int) -> None:
+    def _write(self, name: str, paths: list[str], room: int, progress: Progress, nice: int) -> bool:
+        """False if it would take more bytes than `room`."""
+        self._remove_other_kinds()
         self._remove("new")
         project = self._project.model_dump(mode="json", include=_READ_KEYS)
         order = {"project": project, "paths": paths, "file": str(self._file("new")), "nice": nice}
@@ -200,20 +213,29 @@ class Index:
                     raise _not_built(
                         "the disk is full" if b"No space" in child.errors else "its worker failed"
                     )
-            if self._file("new").stat().st_size > self._settings.limits.index_bytes:
-                raise _not_built("it would be over limits.index_bytes")
-            self._file("new").replace(self._file(name))
+            if fits := self._file("new").stat().st_size <= room:
+                self._file("new").replace(self._file(name))
+            return fits
         finally:
             self._remove("new")
 
     def _make_room(self) -> None:
-        room = self._settings.limits.index_bytes
-        for folder in sorted(self._folder.parent.iterdir(), key=lambda folder: -folder.stat().st_mtime):
-            with suppress(OSError):
-                if (
-                    room := room - sum(file.stat().st_size for file in folder.iterdir())
-                ) < 0 and folder != self._folder:
-                    remove_tree(folder)
+        """Keeps this index, and then the most recently used that fit."""
+        room, indexes = self._settings.limits.index_bytes, []
+        for folder in self._folder.parent.iterdir():
+            with suppress(OSError):  # Another server may be removing it.
+                size = sum(file.stat().st_size for file in folder.iterdir())
+                indexes.append((folder == self._folder, folder.stat().st_mtime_ns, size, folder))
+        for is_ours, _, size, folder in sorted(indexes, reverse=True):
+            if (room := room - size) < 0 and not is_ours:
+                remove_tree(folder)
+
+
+def _kind_of(project: ProjectSettings, host: Host) -> str:
+    """Under another policy an index would hold what is denied; under other tables, text that reads otherwise."""
+    hidden = [path for path in map(Path.resolve, host.private) if path.is_relative_to(project.root)]
+    policy = project.deny, project.allow, project.hard_links, project.nested_mounts, hidden
+    return _name([FORMAT, policy, project.encoding, unicodedata.unidata_version, chardet.__version__])
 
 
 def _name(facts: object) -> str:
