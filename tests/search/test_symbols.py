@@ -152,6 +152,10 @@ def test_a_name_that_is_nowhere_or_only_used_is_told_apart(shop):
     assert "No definition found." in shop.call("find_symbol", name="String").text
 
 
+def test_a_cursor_past_the_end_says_so(shop):
+    assert shop.call("find_symbol", name="total", cursor="9.0").text == "// Nothing further."
+
+
 def test_an_overload_is_never_picked_silently(shop):
     assert places(shop.call("find_symbol", name="A.add")) == [("A.java", 3, 3), ("A.java", 4, 4)]
     refused = shop.call("read_file", path="A.java", symbol="A.add")

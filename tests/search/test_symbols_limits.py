@@ -13,9 +13,10 @@ from repogate.search.symbols import Parser
 from repogate.search.symbols import parser as parsing
 from repogate.search.symbols.source import LARGEST_PARSED
 
-# The first overruns a buffer in the Python grammar. The second takes the Java grammar far too long.
+# The first overruns a buffer in the Python grammar. The second exhausts memory, the third time.
 INDENTED = "".join(" " * depth + "if pay:\n" for depth in range(600)) + " " * 600 + '"a"\n'
-AMBIGUOUS = "pay<" * 40_000
+AMBIGUOUS = "pay<" * 10_000
+UNCLOSED = "pay\n" + 'r#"' * 20_000 + "/*" * 20_000
 
 
 @pytest.fixture
@@ -34,8 +35,13 @@ def workers(monkeypatch):
 
 @pytest.mark.parametrize(
     ("path", "source"),
-    [("a.py", INDENTED), ("a.java", AMBIGUOUS), ("a.py", "def pay(): ...\n" + "#" * LARGEST_PARSED)],
-    ids=["crash", "hang", "size"],
+    [
+        ("a.py", INDENTED),
+        ("a.java", AMBIGUOUS),
+        ("a.rs", UNCLOSED),
+        ("a.py", "def pay(): ...\n" + "#" * LARGEST_PARSED),
+    ],
+    ids=["crash", "memory", "hang", "size"],
 )
 def test_a_file_that_defeats_the_parser_falls_back_to_whole_words(repo, serve, path, source):
     repo.write(path, source)
@@ -76,7 +82,7 @@ def test_nesting_deeper_than_the_stack_is_parsed(parser):
 
 def test_a_deadline_ends_the_parse_and_the_next_file_is_served(parser):
     with pytest.raises(Stopped), Deadline().within(0.2):
-        parser.definitions("a.java", AMBIGUOUS.encode())
+        parser.definitions("a.rs", UNCLOSED.encode())
     assert parser.definitions("a.java", b"class A {}")[0].names == ["A"]
 
 

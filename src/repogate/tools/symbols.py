@@ -123,6 +123,8 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
         where = "" if batch.parsed_all and not unseen else " in the files that were parsed"
         instead = " Those above share only the last part of the name." * bool(result.definitions)
         result.notes.append(f"No definition found{where}.{instead}")
+    elif not last and not result.next_cursor:
+        result.notes.append("Nothing further.")
     if result.next_cursor:
         later = f", {unseen} of them not parsed yet" if unseen else ""
         lines = counted(sum(each.lines for each in holders), "line")
