@@ -1,1 +1,1 @@
-"""The benchmark behind scripts/bench. To measure something more, add a row in rows.py."""
+"""The benchmark behind scripts/bench. To measure something more, add a row to a *_rows.py file."""

@@ -8,6 +8,7 @@ Check = Callable[[str], str]
 
 # PATH:NUMBER:text, perhaps after a commit; or NUMBER<TAB>text under a line that is the path.
 HIT = re.compile(r"(\d+)\t|(?:[0-9a-f]{40}:)?([^:]+):(\d+):")
+DEFINITION = re.compile(r"^([^:\n]+):(\d+)-(\d+) .*", re.MULTILINE)
 
 
 def holds(facts: Iterable[str]) -> Check:
@@ -37,5 +38,22 @@ def finds(truth: list[str], page: int) -> Check:
         if false := found - true:
             return f"false match {min(false)}"
         return f"{len(found)} of {len(true)} matches" if len(found) < min(page, len(true)) else ""
+
+    return check
+
+
+def defines(path: str, line: int, truth: list[str]) -> Check:
+    """Every line that holds a name, each as a use or within a definition. A plain search has only uses."""
+    true = hits(truth)
+
+    def check(reply: str) -> str:
+        spans = DEFINITION.findall(reply)
+        defined = {(file, at) for file, first, last in spans for at in range(int(first), int(last) + 1)}
+        if spans and (path, line) not in defined:
+            return f"lacks the definition at {path}:{line}"
+        found = hits(DEFINITION.sub(r"\1", reply).split("\n"))
+        if false := found - true - defined:
+            return f"false match {min(false)}"
+        return f"lacks {min(missed)}" if (missed := true - found - defined) else ""
 
     return check

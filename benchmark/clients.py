@@ -22,6 +22,7 @@ class Call:
     tool: str = ""
     arguments: Mapping[str, object] = field(default_factory=dict)
     words: Sequence[str] = ()
+    then: Sequence["Call"] = ()  # For a job that takes this contender several calls.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Answer:
     text: str
     failed: bool = False
     calls: int = 1
+    disk_bytes: int = 0
 
 
 @dataclass(frozen=True, order=True)
@@ -43,7 +45,9 @@ class Memory:
 class Client(Protocol):
     def ask(self, call: Call) -> Answer: ...
 
-    def close(self) -> Memory: ...
+    def peak(self) -> Memory: ...
+
+    def close(self) -> None: ...
 
 
 def ask_all_pages(client: Client, call: Call) -> Answer:
@@ -51,8 +55,14 @@ def ask_all_pages(client: Client, call: Call) -> Answer:
     pages = [client.ask(call)]
     while offer := NEXT.search(pages[-1].text):
         pages.append(client.ask(Call(offer[1], json.loads(offer[2]))))
-    text = "\n".join(page.text for page in pages)
-    return Answer(sum(page.seconds for page in pages), text, pages[-1].failed, len(pages))
+    return together([*pages, *map(client.ask, call.then)])
+
+
+def together(answers: Sequence[Answer]) -> Answer:
+    text = "\n".join(each.text for each in answers)
+    return Answer(
+        sum(each.seconds for each in answers), text, any(each.failed for each in answers), len(answers)
+    )
 
 
 class Program:
@@ -73,8 +83,11 @@ class Program:
         output = done.stdout + done.stderr if done.returncode else done.stdout
         return Answer(seconds, output.decode(errors="replace").removesuffix("\n"), done.returncode != 0)
 
-    def close(self) -> Memory:
+    def peak(self) -> Memory:
         return Memory()
+
+    def close(self) -> None:
+        pass
 
 
 class BareWrite:
@@ -98,8 +111,11 @@ class BareWrite:
                 os.rename(f"{target}.new", target)
         return Answer(perf_counter() - start, "")
 
-    def close(self) -> Memory:
+    def peak(self) -> Memory:
         return Memory()
+
+    def close(self) -> None:
+        pass
 
 
 def _sync_and_close(descriptor: int) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -10,14 +11,15 @@ from pathlib import Path
 
 import tomlkit
 
-from benchmark.clients import BareWrite, Call, Client, Memory, Program
+from benchmark.clients import BareWrite, Call, Client, Program
+from benchmark.corpus import BRANCH, RG, Corpus
 from benchmark.peers import python_program
 from benchmark.servers import Http, StatelessHttp, Stdio
 
 OURS = "repogate"
 CLI = "repogate call"
-WRITER = "repogate --allow-write"
-RUNNER = "repogate with commands"
+READ_ONLY = "repogate --read-only"
+FRESH = "repogate, never run before"
 TERMINAL = "terminal"
 BARE = "bare write"
 EMPTY = "empty call"
@@ -28,17 +30,25 @@ FILESYSTEM = "server-filesystem"
 GIT_SERVER = "mcp-server-git"
 CODING = "coding-tools-mcp"
 
-STDIO = "stdio"
 HTTP_CLIENTS = {"http": Http, "stateless-http": StatelessHttp}
-# For the rows that keep their transport, whichever the run has.
 OURS_OVER = {transport: f"{OURS} over {transport}" for transport in HTTP_CLIENTS}
 EMPTY_OVER = {transport: f"{EMPTY} over {transport}" for transport in HTTP_CLIENTS}
-REPOGATES = (OURS, CLI, WRITER, RUNNER, *OURS_OVER.values())
+HTTP = OURS_OVER["http"]
+REPOGATES = (OURS, READ_ONLY, FRESH, *OURS_OVER.values(), CLI)
 FLOORS = (EMPTY, *EMPTY_OVER.values())
+MCP_PEERS = (FILESYSTEM, GIT_SERVER, CODING)
+PROGRAM_PEERS = (RIPGREP, FFF, GIT)
 
 HERE = Path(__file__).parent
 REPOGATE = [sys.executable, "-P", "-m", "repogate"]
-RG = ["rg", "--hidden", "--glob=!.git", "--line-number", "--no-heading", "--ignore-case"]
+PERMISSIONS = ("read", "search", "git", "write", "run", "sync")
+PYTHON = os.path.realpath(sys.executable)
+COMMANDS = {
+    "echo": {"argv": ["echo"], "args": r"\w+"},
+    "sleep": {"argv": ["sleep", "60"]},
+    "seq": {"argv": ["seq"], "args": r"\d+"},
+    "unittest": {"argv": [PYTHON, "-B", "-m", "unittest", "-v"], "args": r"\w+"},
+}
 
 
 def private_env(home: Path) -> dict[str, str]:
@@ -59,44 +69,51 @@ def _command_line(call: Call) -> list[str]:
     return [*REPOGATE, "call", call.tool, *(f"{name}={value}" for name, value in values.items())]
 
 
-def _config_with_commands(root: Path, tests: Sequence[str]) -> Path:
-    commands = {"echo": {"argv": ["echo"], "args": r"\w+"}} | ({"tests": {"argv": tests}} if tests else {})
+def fresh_home(root: Path) -> Path:
+    return root.with_name(f"{root.name}.fresh")
+
+
+def _write_config(corpus: Corpus, tests: Sequence[str]) -> None:
     project = {
-        "root": str(root),
-        "permissions": ["read", "write", "run"],
-        "commands": commands,
+        "root": str(corpus.root),
+        "permissions": PERMISSIONS,
+        "commands": COMMANDS | ({"tests": {"argv": tests}} if tests else {}),
         "sandbox": {"read": [sys.base_prefix]},
+        "sync": {"url": corpus.upstream.url, "ca_file": str(corpus.upstream.ca_file), "branch": BRANCH},
     }
-    file = root.with_name(f"{root.name}.toml")
-    file.write_text(tomlkit.dumps({"projects": {"corpus": project}}))
-    return file
+    # A build in the background would slow whichever contender came next.
+    config = {"index": {"background": False}, "projects": {corpus.root.name: project}}
+    file = Path(corpus.env["XDG_CONFIG_HOME"], "repogate", "config.toml")
+    file.parent.mkdir(parents=True)
+    file.write_text(tomlkit.dumps(config))
 
 
 class Contenders:
     """All of them on one folder, each started when first asked."""
 
-    def __init__(
-        self, root: Path, peers: Path, env: dict[str, str], tests: Sequence[str], transport: str
-    ) -> None:
-        def server(*argv: str | Path, over: str = STDIO) -> Callable[[], Client]:
-            if over == STDIO:
-                return lambda: Stdio(argv, root, env)
-            return lambda: HTTP_CLIENTS[over](argv, root, env, self.token)
+    def __init__(self, corpus: Corpus, peers: Path, tests: Sequence[str]) -> None:
+        def server(*argv: str | Path, over: str = "") -> Callable[[], Client]:
+            if over:
+                return lambda: HTTP_CLIENTS[over](argv, root, env, self.token)
+            return lambda: Stdio(argv, root, env)
 
-        self.root, self.env = root, env
-        ours = (*REPOGATE, "serve", "--repo", str(root))
+        def fresh() -> Client:
+            shutil.rmtree(fresh_home(root), ignore_errors=True)
+            return Stdio((*ours, "--repo", root), root, private_env(fresh_home(root)))
+
+        self.root, self.env = root, env = corpus.root, corpus.env
+        _write_config(corpus, tests)
+        ours = (*REPOGATE, "serve")
         empty = (sys.executable, "-P", HERE / "empty_server.py")
         self.starters: dict[str, Callable[[], Client]] = {
-            OURS: server(*ours, over=transport),
+            OURS: server(*ours),
             **{name: server(*ours, over=each) for each, name in OURS_OVER.items()},
-            WRITER: server(*ours, "--allow-write", over=transport),
-            RUNNER: server(
-                *REPOGATE, "serve", "--config", _config_with_commands(root, tests), over=transport
-            ),
+            READ_ONLY: server(*ours, "--read-only"),
+            FRESH: fresh,
             TERMINAL: lambda: Program(lambda call: call.words, root, env),
             BARE: lambda: BareWrite(root),
             CLI: lambda: Program(_command_line, root, env),
-            EMPTY: server(*empty, over=transport),
+            EMPTY: server(*empty),
             **{name: server(*empty, over=each) for each, name in EMPTY_OVER.items()},
             RIPGREP: lambda: Program(lambda call: [*RG, *call.words], root, env),
             GIT: lambda: Program(lambda call: ["git", *call.words], root, env),
@@ -106,26 +123,39 @@ class Contenders:
             CODING: server(python_program(peers, CODING), "--stdio", "--workspace", root),
         }
         self.running: dict[str, Client] = {}
-        self.memory: dict[str, Memory] = {}
+        self.is_indexed = False
 
     @cached_property
     def token(self) -> str:
         """A named one, since it is looked up on every request and REPOGATE_TOKEN is not."""
-        flags = [f"--permission={name}" for name in ("read", "search", "git", "write", "run")]
-        argv = [*REPOGATE, "token", "create", "benchmark", *flags]
-        return subprocess.run(
-            argv, cwd=self.root, env=self.env, capture_output=True, text=True, check=True
-        ).stdout.strip()
+        return self._repogate(
+            "token", "create", "benchmark", *(f"--permission={name}" for name in PERMISSIONS)
+        )
+
+    def wait_for_index(self) -> None:
+        if not self.is_indexed:
+            self.stop(*REPOGATES)
+            if " ready" not in (state := self._repogate("index")):
+                raise RuntimeError(f"no index was built: {state}")
+            self.is_indexed = True
+
+    def _repogate(self, *words: str) -> str:
+        done = subprocess.run(
+            [*REPOGATE, *words], cwd=self.root, env=self.env, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"repogate {words[0]}: {done.stderr[-500:]}")
+        return done.stdout.strip()
 
     def __getitem__(self, name: str) -> Client:
         if name not in self.running:
             self.running[name] = self.starters[name]()
         return self.running[name]
 
-    def stop(self, name: str) -> None:
-        if client := self.running.pop(name, None):
-            self.memory[name] = max(client.close(), self.memory.get(name, Memory()))
+    def stop(self, *names: str) -> None:
+        for name in names:
+            if client := self.running.pop(name, None):
+                client.close()
 
     def close(self) -> None:
-        for name in list(self.running):
-            self.stop(name)
+        self.stop(*self.running)

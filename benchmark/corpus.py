@@ -1,18 +1,36 @@
 """A private clone of a repository: where arguments are drawn from, and right answers looked up."""
 
+import os
 import re
 import subprocess
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-from benchmark.contenders import RG
+from benchmark.upstream import Upstream
 
 T = TypeVar("T")
 SOURCE = (".c", ".h", ".py", ".sh", ".go", ".rs", ".js", ".ts", ".java", ".rb")
+RG = ["rg", "--hidden", "--glob=!.git", "--line-number", "--no-heading", "--ignore-case"]
+BRANCH = "main"
+SMALL, HISTORY, LARGE = "small", "long history", "large"
+# Top-level functions in the usual layout, found without the parser that is measured.
+FUNCTIONS = {
+    ".py": re.compile(r"^def (\w{6,})\(.*:\n(?:    .*\n)+", re.MULTILINE),
+    ".c": re.compile(r"^[a-z][a-z0-9_ ]* \*?([a-z]\w{5,})\(.*\)\n\{\n(?:\t.*\n|\n)+\}", re.MULTILINE),
+}
+
+
+@dataclass(frozen=True)
+class Function:
+    path: str
+    name: str
+    line: int
+    lines: list[str]
 
 
 class Unsuited(Exception):
@@ -26,11 +44,18 @@ class Corpus:
         self.random = Random()
         root.mkdir(parents=True)
         self.git("clone", "--quiet", "--no-hardlinks", str(source), ".")
+        self.git("checkout", "--quiet", "-B", BRANCH)
+        os.sync()  # Or writing the clone out would compete with the first rows.
         self.settle()
+        self.upstream = Upstream(root, env, BRANCH)
+
+    def close(self) -> None:
+        self.upstream.close()
 
     def settle(self) -> None:
         """Undo edits. git reads again every file as new as its index, so let the index be newer."""
         self.git("reset", "--quiet", "--hard")
+        self.git("clean", "--quiet", "--force")
         time.sleep(1.1)
         self.git("status")
 
@@ -47,6 +72,12 @@ class Corpus:
         if done.returncode > 1:  # 1 is a search without a match.
             raise RuntimeError(f"{argv}: {done.stderr.decode(errors='replace')}")
         return done.stdout.decode(errors="replace").split("\n")[:-1]
+
+    @cached_property
+    def kind(self) -> str:
+        if len(self.files) >= 50_000:
+            return LARGE
+        return HISTORY if self.git("rev-list", "--skip=10000", "--max-count=1", "HEAD") else SMALL
 
     @cached_property
     def files(self) -> list[str]:
@@ -86,6 +117,12 @@ class Corpus:
             if smallest <= (self.root / path).stat().st_size <= largest:
                 return path
         raise Unsuited
+
+    def function(self) -> Function:
+        path = self.source()
+        text, pattern = self.text(path), FUNCTIONS.get(Path(path).suffix)
+        found = self.pick(list(pattern.finditer(text)) if pattern else [])
+        return Function(path, found[1], text.count("\n", 0, found.start()) + 1, found[0].splitlines())
 
     def word(self, pattern: str) -> str:
         """In lower case, which makes fff ignore case as the others do."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from benchmark.clients import Call, Client
-from benchmark.contenders import BARE, CODING, FILESYSTEM, WRITER
+from benchmark.contenders import BARE, CODING, FILESYSTEM, OURS
 from benchmark.corpus import Corpus, Unsuited
-from benchmark.rows import Job, Row, tool
+from benchmark.jobs import Job, Row, in_turn, tool
 
 # Text by path; None where there is no file.
 Files = Mapping[str, str | None]
@@ -82,7 +82,7 @@ def write(corpus: Corpus) -> Job:
     [model] = line_edits(corpus, 1)
     path = f"{model.path}.copy"
     calls = {
-        WRITER: tool("write_file", path=path, content=model.text),
+        OURS: tool("write_file", path=path, content=model.text),
         FILESYSTEM: tool("write_file", path=str(corpus.root / path), content=model.text),
         CODING: tool("apply_changes", changes=[{"action": "create", "path": path, "content": model.text}]),
     }
@@ -91,23 +91,26 @@ def write(corpus: Corpus) -> Job:
 
 def edit(corpus: Corpus, files: int) -> Job:
     edits = line_edits(corpus, files)
-    calls = {WRITER: as_edits(edits), CODING: as_patch(edits)}
-    if files == 1:  # It takes one file a call.
-        replacement = {"oldText": edits[0].old, "newText": edits[0].new}
-        calls[FILESYSTEM] = tool("edit_file", path=str(corpus.root / edits[0].path), edits=[replacement])
+    calls = {OURS: as_edits(edits), CODING: as_patch(edits)}
+    calls[FILESYSTEM] = in_turn(  # It takes one file a call.
+        *(
+            tool("edit_file", path=str(corpus.root / e.path), edits=[{"oldText": e.old, "newText": e.new}])
+            for e in edits
+        )
+    )
     return change_lines(corpus, edits, calls)
 
 
 def patch(corpus: Corpus, files: int) -> Job:
     edits = line_edits(corpus, files)
-    return change_lines(corpus, edits, dict.fromkeys((WRITER, CODING), as_patch(edits)))
+    return change_lines(corpus, edits, dict.fromkeys((OURS, CODING), as_patch(edits)))
 
 
 def move(corpus: Corpus) -> Job:
     [file] = line_edits(corpus, 1)
     old, new = file.path, f"{file.path}.moved"
     calls = {
-        WRITER: tool("move_path", path=old, new_path=new),
+        OURS: tool("move_path", path=old, new_path=new),
         FILESYSTEM: tool("move_file", source=str(corpus.root / old), destination=str(corpus.root / new)),
     }
     return change(corpus, {old: file.text, new: None}, {old: None, new: file.text}, calls)
@@ -115,7 +118,7 @@ def move(corpus: Corpus) -> Job:
 
 def delete(corpus: Corpus) -> Job:
     [file] = line_edits(corpus, 1)
-    calls = {WRITER: tool("delete_path", path=file.path), CODING: envelope(f"*** Delete File: {file.path}\n")}
+    calls = {OURS: tool("delete_path", path=file.path), CODING: envelope(f"*** Delete File: {file.path}\n")}
     return change(corpus, {file.path: file.text}, {file.path: None}, calls)
 
 
@@ -127,17 +130,17 @@ def undo(corpus: Corpus) -> Job:
         return tool("undo", change_id=change_id)
 
     original = {edits[0].path: edits[0].text}
-    return replace(change(corpus, original, original, {WRITER: tool("undo")}), lead_in={WRITER: edit_first})
+    return replace(change(corpus, original, original, {OURS: tool("undo")}), lead_in=edit_first)
 
 
 EDIT_ROWS = [
-    Row("write_file: a new file", write, weight=3, once=True),
-    Row("edit_files: one line", partial(edit, files=1), weight=5, once=True),
-    Row("edit_files: 10 files", partial(edit, files=10), once=True),
-    Row("edit_files: 100 files", partial(edit, files=100), weight=0.5, once=True),
-    Row("apply_patch: one line", partial(patch, files=1), weight=3, once=True),
-    Row("apply_patch: 100 files", partial(patch, files=100), weight=0.5, once=True),
-    Row("move_path: a file", move, weight=3, once=True),
-    Row("delete_path: a file", delete, weight=3, once=True),
-    Row("undo: one line", undo, weight=3, once=True),
+    Row("write_file: a new file", write, weight=1.5, once=True),
+    Row("edit_files: one line", partial(edit, files=1), weight=3, once=True),
+    Row("edit_files: five files", partial(edit, files=5), once=True),
+    Row("edit_files: 100 files", partial(edit, files=100), weight=0.3, once=True),
+    Row("apply_patch: one line", partial(patch, files=1), weight=1.5, once=True),
+    Row("apply_patch: 100 files", partial(patch, files=100), weight=0.3, once=True),
+    Row("move_path: a file", move, weight=1.5, once=True),
+    Row("delete_path: a file", delete, weight=1.5, once=True),
+    Row("undo: one line", undo, weight=1.5, once=True),
 ]

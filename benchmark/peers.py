@@ -7,6 +7,7 @@ from pathlib import Path
 
 NPM = {"@ff-labs/fff-node": "0.11.0", "@modelcontextprotocol/server-filesystem": "2026.8.31"}
 PYPI = {"mcp-server-git": "2026.10.19", "coding-tools-mcp": "0.5.0"}
+BESIDE = {"mcp-server-git": ["gitpython==3.1.62"]}  # GitPython 3.3 refuses a git older than 2.52.
 
 
 def python_program(folder: Path, name: str) -> Path:
@@ -24,4 +25,4 @@ def install_missing(folder: Path) -> None:
         if not python_program(folder, name).exists():
             venv.create(folder / name, with_pip=True, symlinks=True)
             pip: list[str | Path] = [folder / name / "bin/pip", "install", "--quiet"]
-            subprocess.run([*pip, f"{name}=={version}"], stdout=sys.stderr, check=True)
+            subprocess.run([*pip, f"{name}=={version}", *BESIDE.get(name, [])], stdout=sys.stderr, check=True)

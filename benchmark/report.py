@@ -1,13 +1,9 @@
-"""The figures as Markdown."""
+"""A corpus's figures as Markdown."""
 
-from collections.abc import Iterable, Mapping
 from statistics import median
 
-from benchmark.clients import Answer, Memory
-from benchmark.contenders import REPOGATES
-from benchmark.measure import Record
-
-Answers = Mapping[int, Answer]
+from benchmark.contenders import CLI, HTTP, REPOGATES
+from benchmark.results import CorpusResult, Record, RowResult
 
 
 def line(*cells: object) -> str:
@@ -19,60 +15,59 @@ def heading(*cells: str) -> str:
 
 
 TIMES = heading(
-    "row", "n", "ms", "repeated", "characters", "peer: its ms, **our time ÷ its**, its characters"
+    "row", "ms (n)", "repeated", "HTTP (n)", "`call` (n)", "characters", "peer: ms, **ratio**, characters"
 )
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 3 else f"{value:.2f}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
 
-def times(name: str, records: Mapping[str, Record]) -> str:
-    ours = next(records[name] for name in REPOGATES if name in records)
-    counted = _counted(ours)
-    peers = sorted(
-        (_ms(_counted(record).values()), peer) for peer, record in records.items() if record is not ours
+def times(name: str, row: RowResult) -> str:
+    if row.error:
+        return line(name, "**failed**", *[""] * 5)
+    ours = row.ours
+    peers = [(peer, record) for peer, record in row.records.items() if peer not in REPOGATES]
+    peers.sort(key=lambda each: each[1].ms if each[1].counted else float("inf"))
+    repeated = figure(1000 * median(each.seconds for each in ours.repeated.values())) if ours.repeated else ""
+    further = [row.records.get(interface, Record()) for interface in (HTTP, CLI)]
+    return line(
+        name,
+        _time(ours) if ours.new else _wrong(ours),
+        repeated,
+        *("" if record is ours else _time(record) for record in further),
+        size(ours),
+        "<br>".join(_beside(ours, *each) for each in peers),
     )
-    cells = [_beside(counted, peer, records[peer]) for _, peer in peers]
-    new, repeated = (figure(_ms(part.values())) if part else "" for part in (ours.new, ours.repeated))
-    return line(name + _wrong(ours), len(counted), new, repeated, _size(counted), "<br>".join(cells))
 
 
-def memory(peaks: Mapping[str, Memory]) -> str:
-    lines = [
-        line(name, figure(peak.alone / 1e6), figure(peak.with_children / 1e6))
-        for name, peak in sorted(peaks.items(), key=lambda item: item[1])
-        if peak.alone
-    ]
-    return "\n".join([heading("server", "peak MB", "with its children"), *lines])
+def memory(corpus: CorpusResult) -> str:
+    peaks: dict[str, int] = {}
+    for row in corpus.rows.values():
+        for name, record in row.records.items():
+            if record.peak.alone and " over " not in name and name not in REPOGATES[1:]:
+                peaks[name] = max(record.peak.alone, peaks.get(name, 0))
+    listed = ", ".join(f"{name} {figure(peaks[name] / 1e6)}" for name in sorted(peaks, key=peaks.__getitem__))
+    return f"Peak resident MB, without children: {listed}."
 
 
-def _counted(record: Record) -> Answers:
-    return record.new or record.repeated
-
-
-def _ms(answers: Iterable[Answer]) -> float:
-    return 1000 * median([answer.seconds for answer in answers] or [float("inf")])
-
-
-def _size(answers: Answers) -> str:
-    characters = median([len(answer.text) for answer in answers.values()] or [0])
-    if not characters:
+def size(record: Record) -> str:
+    if not (record.counted and (characters := record.median("characters"))):
         return ""
-    calls = median(answer.calls for answer in answers.values())
+    calls = record.median("calls")
     return f"{characters:,.0f}" + (f" in {calls:g} calls" if calls > 1 else "")
+
+
+def _time(record: Record) -> str:
+    return (f"{figure(record.ms)} ({len(record.counted)})" if record.counted else "") + _wrong(record)
 
 
 def _wrong(record: Record) -> str:
     return f" ({len(record.faults)} wrong)" if record.faults else ""
 
 
-def _beside(ours: Answers, peer: str, record: Record) -> str:
-    theirs = _counted(record)
-    # Jobs differ in size, so a ratio is taken only over those that both got right.
-    both = ours.keys() & theirs.keys()
-    if not both:
-        return peer + _wrong(record)
-    ratio = _ms(ours[number] for number in both) / _ms(theirs[number] for number in both)
-    parts = [figure(_ms(theirs.values())), f"**{figure(ratio)}**", _size(theirs)]
-    return f"{peer}: {', '.join(filter(None, parts))}{_wrong(record)}"
+def _beside(ours: Record, peer: str, theirs: Record) -> str:
+    if (ratio := ours.ratio(theirs)) is None:
+        return peer + _wrong(theirs)
+    parts = [figure(theirs.ms), f"**{figure(ratio)}**", size(theirs)]
+    return f"{peer}: {', '.join(filter(None, parts))}{_wrong(theirs)}"

@@ -29,6 +29,7 @@ class Server(ABC):
     def __init__(self, argv: Argv, root: Path, env: Mapping[str, str]) -> None:
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the server)
         self.last_id = 0
+        self.highest = Memory()
         start = perf_counter()
         self.process = subprocess.Popen(
             argv, cwd=root, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log
@@ -46,8 +47,12 @@ class Server(ABC):
         text = "\n".join(part.get("text", "") for part in result["content"])
         return Answer(result.get("seconds", seconds), text, result.get("isError", False))
 
-    def close(self) -> Memory:
+    def peak(self) -> Memory:
         peaks = _peaks(self.process.pid)
+        self.highest = max(self.highest, Memory(sum(peaks), peaks[0]))
+        return Memory(self.highest.with_children, peaks[0])
+
+    def close(self) -> None:
         self._hang_up()
         try:
             self.process.communicate(timeout=5)
@@ -55,7 +60,6 @@ class Server(ABC):
             self.process.kill()
             self.process.wait()
         self.log.close()
-        return Memory(sum(peaks), peaks[0])
 
     @abstractmethod
     def _exchange(self, message: Message) -> tuple[float, Message]:
