@@ -14,13 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, seed, settings
+from hypothesis import Phase, note, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -41,6 +40,7 @@ PATTERNS = [
     r"^.{9}$",
 ]
 RULES = ["*.log", "!y.log", "b", "b/", "/c", "a/*", "!a/b", "x.txt", "vendor/", "*"]
+MARK = "#[0-9a-f]{12}"
 FILLER = "a line that no query asks for, and that makes its file large\n"
 # Git compares the contents of a file whose time lies ahead, so it too notices a write that keeps the time.
 AHEAD = (4_000_000_000, 4_000_000_000)
@@ -56,7 +56,7 @@ class Tree(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp(dir=parent))
         self.machine, self.repo = Machine(self.folder), Repo(self.folder / "shop")
-        self.root, self.servers, self.age = self.repo.root, {}, 0
+        self.root, self.servers, self.deck = self.repo.root, {}, []
 
     @initialize(chance=st.integers().map(random.Random))
     def plant(self, chance):
@@ -66,7 +66,9 @@ class Tree(RuleBasedStateMachine):
         self.repo.commit(
             files=files | {"large.txt": self.content(large=True), "c/large.txt": self.content(True)}
         )
-        for _ in range(10):
+        for folder in FOLDERS:
+            self.put(self.somewhere([f"{folder}/x.txt"]), self.content(large=False))
+        for _ in range(4):
             self.write()
         self.commit()
         self.start(watch=True)
@@ -83,11 +85,19 @@ class Tree(RuleBasedStateMachine):
         self.machine.configure({"server": {"watch": watch}, "index": index, "projects": projects})
         self.servers[watch] = self.machine.open()
 
+    def mark(self):
+        """No other file has it, so a stale signature shows."""
+        return f"#{self.chance.getrandbits(48):012x}"
+
+    def put(self, file, data):
+        file.write_bytes(data)
+        os.utime(file, AHEAD)
+
     def content(self, large):
         pick = self.chance.choice
         words = pick([WORDS[:4], WORDS])
         lines = (" ".join(self.chance.sample(words, pick([1, 2]))) + "\n" for _ in range(pick([2, 4])))
-        text = (FILLER * 700 * large).join(lines).replace("\n", pick(["\n", "\n", "\r\n"]))
+        text = (FILLER * 700 * large).join([*lines, self.mark()]).replace("\n", pick(["\n", "\n", "\r\n"]))
         return text.encode(pick(["utf-8", "utf-8", "utf-8", "utf-8-sig", "utf-16"]))
 
     def some_file(self):
@@ -99,29 +109,32 @@ class Tree(RuleBasedStateMachine):
         place.parent.mkdir(parents=True, exist_ok=True)
         return place
 
+    @rule()
+    def act(self):
+        """Deals from a shuffled deck, so that even a short run holds every kind of step."""
+        if not self.deck:
+            often = [self.write, self.write_and_keep_size_and_time, self.swap_or_move_folders, self.stage]
+            twice = [self.rename, self.delete, self.edit_ignore_rules, self.check_out]
+            self.deck = 4 * often + 2 * twice + [self.commit, self.build, self.restart]
+            self.chance.shuffle(self.deck)
+        note((step := self.deck.pop()).__name__)
+        step()
+
     # A change that the tree's present shape rules out fails with OSError, and is no change.
 
-    @rule()
     def write(self):
         with suppress(OSError):
-            file = self.somewhere(PLACES)
-            file.write_bytes(self.content(large=self.chance.random() < 0.1))
-            os.utime(file, AHEAD)
+            self.put(self.somewhere(PLACES), self.content(large=self.chance.random() < 0.1))
 
-    @rule()
     def write_and_keep_size_and_time(self):
         with suppress(OSError):
             data = (file := self.some_file()).read_bytes()
-            swap = {b"amber_fox": b"brave_owl", b"brave_owl": b"Amber_Fox", b"Amber_Fox": b"amber_fox"}
-            file.write_bytes(re.sub(b"|".join(swap), lambda found: swap[found[0]], data))
-            os.utime(file, AHEAD)
+            self.put(file, re.sub(MARK.encode(), self.mark().encode(), data))
 
-    @rule()
     def rename(self):
         with suppress(OSError):
             self.some_file().replace(self.somewhere(PLACES))
 
-    @rule()
     def delete(self):
         with suppress(OSError):
             if self.chance.random() < 0.8:
@@ -129,7 +142,6 @@ class Tree(RuleBasedStateMachine):
             else:
                 shutil.rmtree(self.root / self.chance.choice(FOLDERS))
 
-    @rule()
     def swap_or_move_folders(self):
         """By way of a place outside the project."""
         with suppress(OSError):
@@ -138,15 +150,12 @@ class Tree(RuleBasedStateMachine):
                 with suppress(OSError):
                     source.rename(target)
 
-    @rule()
     def edit_ignore_rules(self):
         with suppress(OSError):
             files = [".gitignore", ".gitignore", "a/.gitignore", "c/.gitignore", ".git/info/exclude"]
-            file = self.somewhere(files)
-            file.write_text("\n".join(self.chance.sample(RULES, self.chance.randrange(3))))
-            os.utime(file, AHEAD)
+            rules = self.chance.sample(RULES, self.chance.randrange(3))
+            self.put(self.somewhere(files), "\n".join(rules).encode())
 
-    @rule()
     def stage(self):
         commands = [
             ["add", "--all"],
@@ -159,25 +168,18 @@ class Tree(RuleBasedStateMachine):
             *self.chance.choice(commands), "--", self.chance.choice([".", self.some_file()]), check=False
         )
 
-    @rule()
     def commit(self):
         self.repo.commit()
 
-    @rule()
     def check_out(self):
         commands = [["checkout", "--force", "-B", "other"], ["checkout", "--detach"], ["reset", "--soft"]]
         commits = self.repo.git("log", "--reflog", "--format=%H", "--topo-order").split()
         self.repo.git(*self.chance.choice(commands), self.chance.choice(commits), check=False)
 
-    @precondition(lambda self: self.age > 12)
-    @rule()
     def build(self):
         time.sleep(0.03)  # A file is indexed only once the clock has moved on from its last write.
         self.servers[self.chance.choice([True, False])].gate.site.project("shop").index.build()
-        self.age = 0
 
-    @precondition(lambda self: self.age % 4 == 3)
-    @rule()
     def restart(self):
         self.servers[watch := self.chance.choice([True, False])].gate.close()
         self.start(watch)
@@ -185,12 +187,10 @@ class Tree(RuleBasedStateMachine):
     @invariant()
     def answers_are_right(self):
         """Each question is left out at times, so that changes pile up before it."""
-        self.age += 1
         listed = self.names("ls-files", "--cached", "--others", "--exclude-standard")
         paths = sorted({path for path in listed if (self.root / path).is_file()})
-        for check in self.chance.sample(
-            [self.search, self.search, self.listing, self.status, self.diff, self.survey], 4
-        ):
+        checks = [self.search, self.search_marks, self.listing, self.status, self.diff, self.survey]
+        for check in self.chance.sample(checks, 4):
             check(paths)
 
     def names(self, command, *options):
@@ -212,9 +212,17 @@ class Tree(RuleBasedStateMachine):
         return "", paths
 
     def search(self, paths):
-        folder, paths = self.scope(paths)
-        regex, exact = self.chance.random() < 0.4, self.chance.random() < 0.5
-        query = self.chance.choice(PATTERNS if regex else WORDS)
+        regex = self.chance.random() < 0.4
+        self.expect_matches(self.chance.choice(PATTERNS if regex else WORDS), regex, *self.scope(paths))
+
+    def search_marks(self, paths):
+        marks = [mark for path in paths for mark in re.findall(MARK, text_of(self.root / path))]
+        self.chance.shuffle(marks)
+        for some in filter(None, [marks[::2], marks[1::2]]):
+            self.expect_matches("|".join(some), True, "", paths)
+
+    def expect_matches(self, query, regex, folder, paths):
+        exact = self.chance.random() < 0.5
         pattern = re.compile(query, re.NOFLAG if exact else re.IGNORECASE)
         right = [
             (path, number, line)
@@ -260,10 +268,10 @@ class Tree(RuleBasedStateMachine):
 
 def test_every_answer_equals_gits_and_a_plain_scans(tmp_path):
     examples, number = (
-        int(os.environ.get("NEVER_STALE_EXAMPLES", "3")),
+        int(os.environ.get("NEVER_STALE_EXAMPLES", "1")),
         int(os.environ.get("NEVER_STALE_SEED", "1")),
     )
-    options = settings(max_examples=examples, stateful_step_count=25, phases=[Phase.generate])
+    options = settings(max_examples=examples, stateful_step_count=54, phases=[Phase.generate])
     run_state_machine_as_test(seed(number)(lambda: Tree(tmp_path)), settings=options)
 
 
