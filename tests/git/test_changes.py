@@ -184,3 +184,13 @@ def test_contents_and_messages_cannot_pass_for_framing(repo, serve):
     for answer in [diff, shop.call("git_log"), shop.call("git_blame", path="a.py")]:
         assert "forged" in answer.text
         assert f"\n{forged}" not in f"\n{answer.text}"
+
+
+def test_a_file_that_was_moved_and_then_edited_has_its_patch(repo, serve):
+    text = "".join(f"line {number}\n" for number in range(20))
+    repo.commit("Start", {"old.py": text})
+    repo.git("mv", "old.py", "new.py")
+    repo.write("new.py", text + "added\n")
+    [file] = serve(repo.root).call("get_diff")["files"]
+    assert (file["old_path"], file["path"], file["additions"]) == ("old.py", "new.py", 1)
+    assert "+added" in file["patch"]

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from repogate.errors import Code, Refusal
 from repogate.git.launcher import missing_object
-from repogate.git.objects import ABSENT_MODE, Item
+from repogate.git.objects import ABSENT_MODE, SUBMODULE_MODE, Item
 from repogate.git.repository import Repository
 from repogate.git.status import Status
 
@@ -56,7 +56,17 @@ def uncommitted(repository: Repository, base: str, staged: bool | None) -> list[
     """
     sides = {None: [base], True: ["--cached", base], False: ["--ours"]}[staged]
     with repository.work_tree() as git:
-        return parse_changes(git.run("diff", *repository.diff_options, *sides, "--"))
+        changes = parse_changes(git.run("diff", *repository.diff_options, *sides, "--"))
+    return changes if staged else [_on_disk(repository, change) for change in changes]
+
+
+def _on_disk(repository: Repository, change: Change) -> Change:
+    """In looking for renames git hashes working files, and prints ids that no object has."""
+    new = change.new
+    was_hashed = change.status in ("added", "renamed") and new.oid and new.mode != SUBMODULE_MODE
+    if was_hashed and not repository.objects.describe(new.oid):
+        return replace(change, new=Item(new.mode, ""))
+    return change
 
 
 def untracked(status: Status) -> list[Change]:
