@@ -1,6 +1,6 @@
 """Who is calling, and what their credential allows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -16,11 +16,16 @@ class Permission(StrEnum):
 
 READ_ONLY = frozenset({Permission.READ, Permission.SEARCH, Permission.GIT})
 ACTING = frozenset(Permission) - READ_ONLY
-NEED_READ = frozenset({Permission.WRITE, Permission.RUN})
+_NEED_READ = frozenset({Permission.WRITE, Permission.RUN})
 
 
 def in_order(permissions: Iterable[Permission]) -> list[Permission]:
     return sorted(map(Permission, permissions), key=list(Permission).index)
+
+
+def lacking_read(permissions: Set[Permission]) -> frozenset[Permission]:
+    """Those among them that need `read`, if it is not there."""
+    return frozenset() if Permission.READ in permissions else _NEED_READ & permissions
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Caller:
         if self.projects is not None and alias not in self.projects:
             return frozenset()
         rights = self.permissions & granted
-        return rights if Permission.READ in rights else rights - NEED_READ
+        return rights - lacking_read(rights)
 
 
 LOCAL = Caller("local")

@@ -1,27 +1,55 @@
 """The command line's table of contents."""
 
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from repogate.cli import audit, changes, index, jobs, serve, tokens
+from repogate import __version__
+from repogate.cli import audit, changes, index, jobs, serve, setup, tokens
 from repogate.cli.terminal import say
 from repogate.errors import Refusal, SetupError
 
+_EXAMPLES: dict[Callable[..., None], str] = {
+    setup.init: "init ~/code/shop --yes --permission write --permission run",
+    setup.connect: "connect claude-code",
+    setup.doctor: "doctor",
+    serve.serve: "serve --transport http --public-url https://code.example.com/mcp",
+    serve.call: 'call search_code query="class Cart" context_lines=2',
+    index.index: "index --repo ~/code/shop",
+    changes.changes: "changes 504cae23b0",
+    changes.undo: "undo 504cae23b0 --dry-run",
+    jobs.jobs: "jobs follow",
+}
+
 app = typer.Typer(
     help="Lets an AI client work on chosen local repositories, and on nothing else.",
+    epilog="To begin, in a project's folder: repogate init, then repogate connect CLIENT",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # The boxed form shows every flag as if it took a value.
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.command()(serve.serve)
-app.command()(serve.call)
-app.command()(changes.changes)
-app.command()(changes.undo)
-app.command()(jobs.jobs)
-app.command()(index.index)
-app.add_typer(tokens.app, name="token")
-app.add_typer(audit.app, name="audit")
+for command, example in _EXAMPLES.items():
+    app.command(epilog=f"Example: repogate {example}")(command)
+app.add_typer(tokens.app, name="token", epilog="Example: repogate token create laptop --project shop")
+app.add_typer(audit.app, name="audit", epilog="Example: repogate audit verify")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        say(f"repogate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

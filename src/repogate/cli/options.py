@@ -5,21 +5,16 @@ from typing import Annotated
 
 import typer
 
-_PANEL = "Projects"
-Config = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The config file.", rich_help_panel=_PANEL)
-]
+Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The config file.")]
 Repos = Annotated[
     list[Path] | None,
-    typer.Option("--repo", metavar="DIR", help="Serve this folder. May be repeated.", rich_help_panel=_PANEL),
+    typer.Option("--repo", metavar="DIR", help="Serve this folder. May be repeated."),
 ]
 AllowWrite = Annotated[
     bool,
-    typer.Option(
-        "--allow-write", help="Allow edits in folders that the config does not name.", rich_help_panel=_PANEL
-    ),
+    typer.Option("--allow-write", help="Allow edits in folders that the config does not name."),
 ]
 ReadOnly = Annotated[
     bool,
-    typer.Option("--read-only", help="Take write, run and sync from every project.", rich_help_panel=_PANEL),
+    typer.Option("--read-only", help="Take write, run and sync from every project."),
 ]

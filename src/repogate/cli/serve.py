@@ -26,13 +26,11 @@ def serve(
     transport: Annotated[
         Transport, typer.Option(help="Over HTTP every request must be signed in.")
     ] = Transport.STDIO,
-    host: Annotated[str | None, typer.Option(help="Default 127.0.0.1.", rich_help_panel="HTTP")] = None,
-    port: Annotated[int | None, typer.Option(help="Default 3333.", rich_help_panel="HTTP")] = None,
+    host: Annotated[str | None, typer.Option(help="For HTTP. Default 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="For HTTP. Default 3333.")] = None,
     public_url: Annotated[
         str | None,
-        typer.Option(
-            metavar="URL", help="The HTTPS address of your tunnel. Turns OAuth on.", rich_help_panel="HTTP"
-        ),
+        typer.Option(metavar="URL", help="The HTTPS address of your tunnel. Turns OAuth on."),
     ] = None,
     config: Config = None,
     repo: Repos = None,
@@ -57,7 +55,7 @@ def serve(
 
 
 def call(
-    tool: Annotated[str, typer.Argument(help="A tool, such as search_code.")],
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="A tool, such as search_code.")],
     arguments: Annotated[
         list[str] | None,
         typer.Argument(metavar="[NAME=VALUE]...", help="Repeat a name, or give JSON, for a list."),
@@ -68,7 +66,7 @@ def call(
     read_only: ReadOnly = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the structured result.")] = False,
 ) -> None:
-    """Call one tool through the same gate as a client would, and print its reply."""
+    """Call one tool as a client would, and print its reply."""
     selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json, is_brief=True)
     with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
         gate.site.recover()

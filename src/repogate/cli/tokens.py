@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from repogate.access import NEED_READ, READ_ONLY, Caller, Permission, in_order
+from repogate.access import READ_ONLY, Caller, Permission, in_order, lacking_read
 from repogate.auth.grants import Grant, Grants
 from repogate.auth.pairing import PAIRING_MINUTES, new_code
 from repogate.cli.options import Config
@@ -45,7 +45,7 @@ def create(
         if not re.fullmatch(ALIAS_PATTERN, word) or len(word) > 64:
             raise SetupError(f"{word!r} is not a valid name. Use up to 64 letters, digits, _ and -.")
     permissions = frozenset(permission or READ_ONLY)
-    if permissions & NEED_READ and Permission.READ not in permissions:
+    if lacking_read(permissions):
         raise SetupError("write and run need read. Add --permission read.")
     host = find_host(os.environ, config)
     is_checked = project and (config or host.config_file.exists())

@@ -8,9 +8,12 @@ import platformdirs
 
 from repogate.audit.log import AuditLog
 from repogate.config.host import Host
-from repogate.config.selection import Selection, select
+from repogate.config.live import LiveSettings
+from repogate.config.selection import Selection
+from repogate.config.settings import Settings
 from repogate.errors import SetupError
 from repogate.gate.pipeline import Gate
+from repogate.host_paths import canonical
 from repogate.tools.site import Site
 from repogate.workspace.policy import Policy, is_git_folder
 
@@ -41,16 +44,18 @@ def open_audit(host: Host, *, echo: bool = True) -> AuditLog:
 
 def open_gate(selection: Selection, env: Mapping[str, str], *, echo_audit: bool = True) -> Gate:
     host = find_host(env, selection.config)
-    settings = select(selection, host)
-    for project in settings.projects.values():
-        _refuse_secret_root(project.root, host)
-    return Gate(Site(settings, host, open_audit(host, echo=echo_audit)))
+
+    def check(settings: Settings) -> None:
+        for project in settings.projects.values():
+            refuse_secret_root(project.root, host)
+
+    return Gate(Site(LiveSettings(selection, host, check), host, open_audit(host, echo=echo_audit)))
 
 
-def _refuse_secret_root(root: Path, host: Host) -> None:
+def refuse_secret_root(root: Path, host: Host) -> None:
     """The policy judges paths below the root, so the root itself is judged here."""
     is_bare = is_git_folder(lambda name: (root / name).exists()) and not (root / ".git").exists()
-    is_ours = any(root.is_relative_to(path.resolve()) for path in host.private)
+    is_ours = any(root.is_relative_to(canonical(path)) for path in host.private)
     if is_bare or is_ours or Policy().denies_folder(str(root)):
         raise SetupError(
             f"{root} is a git, key or repogate folder. Name a project's own folder, with --repo DIR."

@@ -12,6 +12,7 @@ from repogate.config.file import read_settings
 from repogate.config.host import Host
 from repogate.config.settings import ALIAS_PATTERN, ProjectSettings, Settings
 from repogate.errors import SetupError
+from repogate.host_paths import canonical
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,19 @@ class Selection:
     allow_write: bool = False
     read_only: bool = False
     structured: bool = False
+    may_serve_here: bool = True  # The current folder, if nothing names another.
     is_brief: bool = False  # One call, after which watching the tree would have been for nothing.
     as_operator: bool = False  # A person at a terminal, who may write whatever a model may.
 
 
+def read_config(selection: Selection, host: Host) -> Settings:
+    has_file = selection.config or not _is_absent(host.config_file)
+    return read_settings(host.config_file, host.home) if has_file else Settings()
+
+
 def select(selection: Selection, host: Host) -> Settings:
     """The finished settings: only the chosen projects, each with a canonical root."""
-    has_file = selection.config or not _is_absent(host.config_file)
-    settings = read_settings(host.config_file, host.home) if has_file else Settings()
+    settings = read_config(selection, host)
     projects: dict[str, ProjectSettings] = {}
     for alias, project, source in _candidates(selection, settings, host):
         root = checked_root(project.root, source, host.home)
@@ -83,7 +89,7 @@ def _candidates(
         return [
             adopt(root, f"PROJECTS_CONFIG: {alias}", alias) for alias, root in _parse_roots(listed).items()
         ]
-    if settings.projects:
+    if settings.projects or not selection.may_serve_here:
         return [
             (alias, project, f"{host.config_file}: projects.{alias}.root")
             for alias, project in settings.projects.items()
@@ -115,12 +121,12 @@ def _parse_roots(text: str) -> dict[str, Path]:
 
 def checked_root(folder: Path, source: str, home: Path) -> Path:
     try:
-        root = Path(os.path.realpath(folder))
+        root = canonical(folder)
     except (OSError, ValueError):  # The current folder is gone, or the name holds a NUL.
         root = None
     if root is None or not os.path.isdir(root):
         raise SetupError(f"{source}: {folder} is not a folder. Correct the path, or mount its disk.")
-    if home.resolve().is_relative_to(root):
+    if canonical(home).is_relative_to(root):
         raise SetupError(
             f"{source}: {root} is too wide to serve. Name one project's folder, as in --repo DIR."
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from repogate.config.host import Host
+from repogate.host_paths import canonical
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/sys/devices/system/cpu")
 # Root may write these without any capability, and they act on the whole machine.
@@ -27,6 +28,11 @@ class Mount:
     layers: tuple[Path, ...] = ()  # Lowest first.
 
 
+def is_system(path: Path) -> bool:
+    """Whether every sandbox shows it."""
+    return any(map(path.is_relative_to, (*_SYSTEM, "/etc/alternatives")))
+
+
 @cache
 def _system() -> list[Mount]:
     mounts = [Mount("--tmpfs", Path("/tmp")), Mount("--dev", Path("/dev")), Mount("--proc", Path("/proc"))]
@@ -42,12 +48,12 @@ def surroundings(
     host: Host, root: Path, read: Sequence[Path], write: Sequence[Path], home_cache: Path, *, network: bool
 ) -> list[Mount]:
     """All but the project itself."""
-    home, resolver = host.home.resolve(), Path("/etc/resolv.conf")
+    home, resolver = canonical(host.home), Path("/etc/resolv.conf")
     mounts = [*_system(), Mount("--tmpfs", home), Mount("--bind", home / ".cache", home_cache)]
     mounts += [Mount("--ro-bind", resolver, resolver)] * (network and resolver.exists())
     links = [(host.home, home)]
     for path in (*read, *write):
-        real = path.resolve()
+        real = canonical(path)
         # Only at its real path: under a second name, a folder above the project would show it unmasked.
         if real.exists() and not real.is_relative_to(root):
             mounts.append(Mount("--bind" if path in write else "--ro-bind", real, real))
@@ -56,7 +62,7 @@ def surroundings(
     for name, real in dict(links).items():
         if name != real and not any(name.is_relative_to(place) for place in (*shared, *_linked(mounts))):
             mounts.append(Mount("--symlink", name, real))
-    return mounts + list(_hiding([path.resolve() for path in host.private], shared, root))
+    return mounts + list(_hiding([canonical(path) for path in host.private], shared, root))
 
 
 def _linked(mounts: Sequence[Mount]) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Sets a machine up: proposes a project's config, registers with clients, and checks the result."""

@@ -1,0 +1,65 @@
+"""Sets one value in JSON that may have comments and trailing commas, and touches nothing else."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*[\s\S]*?\*/")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
+_GAP = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """With spaces in their place, so that positions still hold."""
+    return pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+
+
+def with_value(text: str, keys: Sequence[str], value: Any) -> str:
+    """Raises ValueError if the text is not JSON, or has something other than an object on the way."""
+    if not _blanked(_COMMENT, text).strip():
+        text += "\n" * (text[-1:] not in "\n") + "{}\n"
+    plain = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+    old, (start, end) = json.loads(plain), (len(plain) - len(plain.lstrip()), len(plain.rstrip()))
+    for depth, key in enumerate(keys):
+        if not isinstance(old, dict):
+            raise ValueError(f"{'.'.join(keys[:depth]) or 'the top level'} is not an object")
+        if key not in old:
+            for inner in reversed(keys[depth + 1 :]):
+                value = {inner: value}
+            return _with_member(text, plain, start, end, {key: value}, is_alone=not old)
+        old, (start, end) = old[key], _members(plain, start)[key]
+    return text if old == value else text[:start] + json.dumps(value) + text[end:]
+
+
+def _members(plain: str, start: int) -> dict[str, tuple[int, int]]:
+    def after_gap(position: int) -> int:
+        return next(_GAP.finditer(plain, position)).end()
+
+    members, position = {}, after_gap(start + 1)
+    while plain[position] != "}":
+        key, position = _DECODER.raw_decode(plain, position)
+        first = after_gap(position)
+        members[key] = first, _DECODER.raw_decode(plain, first)[1]
+        position = after_gap(members[key][1])
+    return members
+
+
+def _with_member(
+    text: str, plain: str, start: int, end: int, member: dict[str, Any], *, is_alone: bool
+) -> str:
+    """It goes first, where no comma has to be added to what is there."""
+    margin = re.findall(r"\A[ \t]*", plain[plain.rfind("\n", 0, start) + 1 :])[0]
+    unit = next(iter(re.findall(r'\n([ \t]+)"', plain)), "  ")
+    lines = textwrap.indent(json.dumps(member, indent=unit)[2:-2], margin)
+    at = start + 1
+    if (
+        not plain[at : (line_end := plain.find("\n", at, end))].strip()
+        and line_end > 0
+        and "/*" not in text[at:line_end]
+    ):
+        return f"{text[:line_end]}\n{lines}{',' * (not is_alone)}{text[line_end:]}"
+    return f"{text[:at]}\n{lines}{',' * (not is_alone)}\n{margin}{text[at:]}"
