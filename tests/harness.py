@@ -129,7 +129,10 @@ class Machine:
         """Serve one project, `shop`; other keywords are its config keys."""
         tables = {"server": server or {}, "limits": limits or {}, "audit": audit or {}}
         self.configure({**tables, "projects": {"shop": {"root": str(root), **project}}})
-        return self.open()
+        # A copy, or the next call of this would change the config of this server too.
+        own = self.config.with_name(f"{len(self._gates)}.toml")
+        own.write_bytes(self.config.read_bytes())
+        return self.open(config=own)
 
     def run(self, *args, env=None, **options):
         """Run the real program to its end."""

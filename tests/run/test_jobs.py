@@ -161,10 +161,10 @@ def test_a_job_is_hidden_from_a_caller_who_may_not_run_in_its_project(scripts, m
     assert_hidden(blogger, job)
     assert blogger.call("list_jobs", project="shop").code == "PROJECT_NOT_FOUND"
     assert (both.listed(project="shop"), both.listed(project="blog")) == ([job], [])
+    assert both.until(job, "begun")["state"] == "running"
     projects["shop"]["permissions"] = ["read"]
     machine.configure({"projects": projects})
     assert_hidden(Jobs(machine.open().gate), job)
-    assert both.until(job, "begun")["state"] == "running"
 
 
 def test_a_job_at_a_ref_is_hidden_from_a_caller_without_the_git_permission(scripts, repo):

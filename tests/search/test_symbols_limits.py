@@ -28,8 +28,8 @@ def parser():
 @pytest.fixture
 def workers(monkeypatch):
     """Those that have been started."""
-    started, start = [], parsing._start_worker
-    monkeypatch.setattr(parsing, "_start_worker", lambda: started.append(start()) or started[-1])
+    started, start = [], parsing.start_worker
+    monkeypatch.setattr(parsing, "start_worker", lambda module: started.append(start(module)) or started[-1])
     return started
 
 

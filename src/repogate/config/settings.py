@@ -11,10 +11,11 @@ from pydantic import (
     model_validator,
 )
 
-from repogate.access import NEED_READ, READ_ONLY, Permission, in_order
+from repogate.access import READ_ONLY, Permission, in_order, lacking_read
 from repogate.config.commands import CommandSettings, SandboxSettings
 from repogate.config.remote import HttpSettings, SyncSettings
-from repogate.config.table import HostPath, Table, canonical
+from repogate.config.table import HostPath, Table
+from repogate.host_paths import canonical
 
 MIB = 1024 * 1024
 ALIAS_PATTERN = "[A-Za-z0-9_-]+"
@@ -31,7 +32,7 @@ def _text_encoding(name: str) -> str:
 
 
 def _consistent(permissions: frozenset[Permission]) -> frozenset[Permission]:
-    if Permission.READ not in permissions and (needy := in_order(permissions & NEED_READ)):
+    if needy := in_order(lacking_read(permissions)):
         raise ValueError(f'has "{needy[0]}", which needs "read" too; add it')
     return permissions
 
@@ -89,6 +90,7 @@ class ProjectSettings(Table):
     test_files: tuple[str, ...] = ()
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = None
     unprotect: tuple[str, ...] = ()
+    mask_keys: bool = True
     hard_links: bool = False
     nested_mounts: bool = False
     trusted_git_dirs: tuple[HostPath, ...] = ()

@@ -1,6 +1,5 @@
 """What every table of the config file is made of."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -20,8 +19,3 @@ HostPath = Annotated[Path, AfterValidator(_host_path)]
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-def canonical(path: Path) -> Path:
-    """Unlike `Path.resolve` before Python 3.13, this does not raise at a loop of links."""
-    return Path(os.path.realpath(path))

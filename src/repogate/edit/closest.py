@@ -3,6 +3,7 @@
 import re
 
 from repogate.edit.preview import line_diff
+from repogate.workspace.keys import MASK, mask_text
 
 _PASTED_NUMBER = re.compile(r"(?m)^ *\d+-?(?:\t|[:|→] ?)")
 _ANCHORS, _PLACES_EACH = 5, 3
@@ -12,6 +13,9 @@ _MOST_CHARS_COMPARED = 5000
 
 
 def describe_miss(text: str, wanted: str) -> str:
+    if MASK.search(wanted):
+        return "A masked key stands for other text. Leave its line out, and edit the lines round it."
+    text = mask_text(text)
     if wanted.replace("\\n", "\n") in text:
         return "It has a backslash and an n where the file has a line break. Escape it once only."
     stripped = _PASTED_NUMBER.sub("", wanted)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from repogate.edit.lines import differences
 from repogate.edit.plan import Move, Put, Role, Step
+from repogate.snapshot.base import Snapshot
 from repogate.workspace.nodes import Kind, Node
 from repogate.workspace.paths import show, split
-from repogate.workspace.text import Utf8Text, is_binary, short_hash, split_lines
+from repogate.workspace.text import is_binary, short_hash, split_lines
 
 _LONGEST_LINE = 300
 
@@ -33,7 +34,7 @@ class FileDiff:
         return f"{self.status[0].upper()} {show(self.path)}\t{' '.join(filter(None, facts))}".rstrip("\t")
 
 
-def preview(steps: Sequence[Step], encoding: str | None, context_lines: int) -> Iterator[FileDiff]:
+def preview(steps: Sequence[Step], snapshot: Snapshot, context_lines: int) -> Iterator[FileDiff]:
     """Leaves out build output, and folders that only come or go with what they hold."""
     shown = [step for step in steps if step.role is Role.SOURCE]
     holders = {split(path)[0] for step in steps for path in step.paths}
@@ -41,10 +42,10 @@ def preview(steps: Sequence[Step], encoding: str | None, context_lines: int) -> 
         if isinstance(step, Move):
             yield FileDiff(step.new_path, "renamed", step.path)
         elif not (step.is_folder and step.path in holders):
-            yield _file_diff(step, encoding, context_lines)
+            yield _file_diff(step, snapshot, context_lines)
 
 
-def _file_diff(step: Put, encoding: str | None, context_lines: int) -> FileDiff:
+def _file_diff(step: Put, snapshot: Snapshot, context_lines: int) -> FileDiff:
     old, new = step.before, step.after
     diff = FileDiff(
         step.path + "/" * step.is_folder, "modified" if old and new else "added" if new else "deleted"
@@ -52,7 +53,7 @@ def _file_diff(step: Put, encoding: str | None, context_lines: int) -> FileDiff:
     diff.hash = short_hash(new.digest) if new and new.kind is Kind.FILE else None
     if old and new and old.mode != new.mode:
         diff.fact = f"mode {old.mode:o} to {new.mode:o}"
-    before, after = _lines(old, encoding), _lines(new, encoding)
+    before, after = _lines(old, snapshot), _lines(new, snapshot)
     if before is None or after is None:
         diff.fact = "binary"
     else:
@@ -60,13 +61,13 @@ def _file_diff(step: Put, encoding: str | None, context_lines: int) -> FileDiff:
     return diff
 
 
-def _lines(node: Node | None, encoding: str | None) -> list[str] | None:
+def _lines(node: Node | None, snapshot: Snapshot) -> list[str] | None:
     if node is None or node.body is None:
         return []
     data = node.data
     if node.kind is Kind.LINK:
         return [show(os.fsdecode(data))]
-    return None if is_binary(data) else split_lines(b"".join(Utf8Text([data], encoding)).decode())
+    return None if is_binary(data) else split_lines(b"".join(snapshot.text([data])).decode())
 
 
 def line_diff(old: list[str], new: list[str], context_lines: int, offset: int = 0) -> list[str]:

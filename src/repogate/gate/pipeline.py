@@ -14,6 +14,7 @@ from repogate.errors import Code, PartlyDone, Refusal, did_you_mean
 from repogate.gate.arguments import validate
 from repogate.gate.reply import Reply, budget_for, compact_json, failure, success
 from repogate.gate.schema import Schema, input_schema, output_schema
+from repogate.tools.prompts import PROMPTS, Prompt
 from repogate.tools.registry import TOOLS
 from repogate.tools.site import Site
 from repogate.tools.tool import Call, Tool, clipped
@@ -39,8 +40,18 @@ class Gate:
         self.site = site
 
     def tools(self, caller: Caller) -> list[ListedTool]:
+        self.site.refresh()
         rights = self.site.rights(caller)
         return [self._listed(tool, rights) for tool in _granted(rights)]
+
+    def prompts(self, caller: Caller) -> list[Prompt]:
+        self.site.refresh()
+        rights = self.site.rights(caller)
+        project = {"project": f"One of: {', '.join(rights)}"} if len(rights) > 1 else {}
+        usable = (
+            prompt for prompt in PROMPTS.values() if any(prompt.needs <= held for held in rights.values())
+        )
+        return [replace(prompt, arguments={**prompt.arguments, **project}) for prompt in usable]
 
     def call(
         self, caller: Caller, name: str, sent: Mapping[str, Any], deadline: Deadline | None = None
@@ -91,6 +102,7 @@ class Gate:
         return reply, record
 
     def _run(self, caller: Caller, name: str, sent: dict[str, Any], record: Record) -> Reply:
+        self.site.refresh()
         settings, rights = self.site.settings, self.site.rights(caller)
         record.request_chars = len(request_text := compact_json(sent))
         if (tool := TOOLS.get(name)) is None:

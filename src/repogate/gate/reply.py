@@ -7,8 +7,9 @@ from typing import Any
 from repogate.errors import Refusal
 from repogate.gate.schema import adapter
 from repogate.tools.tool import LEAST_BUDGET, NextCall, Result, clipped
+from repogate.workspace.keys import MASK
 
-_ROOM_FOR_NOTES = 450
+_ROOM_FOR_NOTES = 500
 _ROOM_FOR_CURSOR = 200
 compact_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, default=str).encode
 
@@ -33,10 +34,14 @@ def failure(refusal: Refusal, reply_chars: int) -> Reply:
 
 def success(result: Result, request: dict[str, Any], reply_chars: int, kind: type | None) -> Reply:
     """With `kind`, the result also goes out as data of that type."""
+    body = _encodable(result.render())
+    if MASK.search(body):
+        result.notes.append(
+            "Keys are masked here. The files hold the real ones, so do not write a mask back."
+        )
     ending = [f"// {note}" for note in result.notes]
     if result.next_call:
         ending.append(_next_line(result.next_call, request, reply_chars))
-    body = _encodable(result.render())
     footer = clipped(_encodable("\n".join(ending)), reply_chars - 100)
     if len(body) + len(footer) >= reply_chars:
         cut = "\n// Cut at the reply limit; ask for less."

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from repogate.errors import Code, Refusal
 from repogate.process.child import Child
+from repogate.workspace.keys import Masker
 
 _SEALED = {
     "LC_ALL": "C",
@@ -132,4 +133,4 @@ def _finish(child: Child, command: str, accept: Sequence[int]) -> None:
 
 def decode(data: bytes) -> str:
     """Names and messages that people wrote."""
-    return data.decode("utf-8", "replace")
+    return Masker()(data).decode("utf-8", "replace")

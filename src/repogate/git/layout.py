@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repogate.errors import Code, Refusal
+from repogate.host_paths import canonical
 
 SHARED = ("objects", "refs", "packed-refs", "shallow", "reftable")
 _SMALL_FILE_BYTES = 1 << 20
@@ -37,7 +38,7 @@ def find_layout(root: Path) -> Layout | None:
     for top in (root, *root.parents):
         marker = top / ".git"
         if os.path.isdir(marker):
-            folder: Path | None = marker.resolve()
+            folder: Path | None = canonical(marker)
         else:
             folder = _pointer(marker, b"gitdir:")
         if folder and os.path.lexists(folder / "HEAD"):
@@ -47,9 +48,9 @@ def find_layout(root: Path) -> Layout | None:
 
 def check_trust(layout: Layout, root: Path, trusted: Sequence[Path], work_tree_setting: str | None) -> None:
     """`work_tree_setting` is the git folder's core.worktree, by which a submodule points back."""
-    homes = [root, layout.top / ".git", *(path.resolve() for path in trusted)]
+    homes = [root, layout.top / ".git", *(canonical(path) for path in trusted)]
     points_back = _pointer(layout.git_folder / "gitdir") == (layout.top / ".git") or (
-        work_tree_setting is not None and (layout.git_folder / work_tree_setting).resolve() == layout.top
+        work_tree_setting is not None and canonical(layout.git_folder / work_tree_setting) == layout.top
     )
     # A git folder that the repository itself could have written cannot vouch for another.
     if points_back and not layout.git_folder.is_relative_to(root):

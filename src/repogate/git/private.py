@@ -13,25 +13,16 @@ from pathlib import Path
 
 from repogate.git.layout import SHARED, Layout, read_small
 from repogate.git.settings import GitSettings
+from repogate.host_paths import Stamp, stamp
 
 _HEADS = ("HEAD", "ORIG_HEAD", "FETCH_HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
-Stamp = tuple[int, int, int, int] | None
-
-
-def stamp(path: str | Path) -> Stamp:
-    """Changes whenever the file does."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class PrivateFolder:
     def __init__(self, path: Path, layout: Layout, settings: GitSettings) -> None:
         self.path = path
         self._layout = layout
-        self._copied: dict[str, Stamp] = {}
+        self._copied: dict[str, Stamp | None] = {}
         (path / "info").mkdir(parents=True, exist_ok=True)
         for name in SHARED:
             with suppress(FileExistsError):

@@ -16,8 +16,9 @@ from repogate.git.hooks import hooks_and_config
 from repogate.git.launcher import DiffTree, Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
 from repogate.git.objects import Objects
-from repogate.git.private import PrivateFolder, Stamp, stamp
+from repogate.git.private import PrivateFolder
 from repogate.git.settings import GitSettings, read_git_settings
+from repogate.host_paths import Stamp, canonical, stamp
 from repogate.process.child import find_program
 from repogate.workspace.paths import show
 
@@ -75,7 +76,7 @@ class Repository:
         self.messages = DiffTree(self.history, "--no-patch", "--always", "--format=%an, %as%n%B")
         self._work_tree = git.launcher.at(self.private.path, layout.top)
         self._index_lock = threading.RLock()
-        self._tracked: tuple[Stamp, Tracked] = None, Tracked()
+        self._tracked: tuple[Stamp | None, Tracked] = None, Tracked()
 
     @property
     def scope(self) -> list[str]:
@@ -163,7 +164,7 @@ class RepositoryFinder:
         self._trusted = trusted
         self._lock = threading.Lock()
         self._watched: list[str] = []
-        self._stamps: list[Stamp] | None = None
+        self._stamps: list[Stamp | None] | None = None
         self._layout: Layout | None = None
         self._settings: GitSettings | None = None
         self._repository: Repository | None = None
@@ -187,7 +188,7 @@ class RepositoryFinder:
 
     def operator_ignores(self) -> bytes:
         """The operator's own ignore file, as of the last `find`."""
-        return read_small(self._settings.excludes_file.resolve()) if self._settings else b""
+        return read_small(canonical(self._settings.excludes_file)) if self._settings else b""
 
     def hooks_and_config(self) -> set[str]:
         with suppress(Refusal):  # A git folder that we do not trust is still the operator's git's.

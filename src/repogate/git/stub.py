@@ -4,6 +4,7 @@ from pathlib import Path
 
 from repogate.git.layout import read_small
 from repogate.git.repository import Repository
+from repogate.host_paths import canonical
 
 STUB_NAMES = frozenset({"HEAD", "objects", "refs", "reftable", "config", "index", "packed-refs", "shallow"})
 
@@ -29,7 +30,5 @@ def add_history(folder: Path, repository: Repository, commit: str | None) -> dic
         if data := read_small(common / name, 1 << 30):
             (folder / name).write_bytes(data)
     return {
-        name: (common / name).resolve()
-        for name in ("objects", "refs", "reftable")
-        if (common / name).is_dir()
+        name: canonical(common / name) for name in ("objects", "refs", "reftable") if (common / name).is_dir()
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 from repogate.git.launcher import Launcher
 from repogate.git.private import PrivateFolder
 from repogate.git.repository import Repository
+from repogate.host_paths import canonical
 
 
 @contextmanager
@@ -20,7 +21,7 @@ def writable(repository: Repository) -> Iterator[tuple[Launcher, PrivateFolder]]
         (private.path / "logs").mkdir()
         for log in (layout.git_folder / "logs/HEAD", layout.common / "logs/refs"):
             # So that the operator's reflog shows the way back. Git would append through any link.
-            if log.exists() and log.resolve() == log and not any(map(os.path.islink, log.rglob("*"))):
+            if log.exists() and canonical(log) == log and not any(map(os.path.islink, log.rglob("*"))):
                 (private.path / "logs" / log.name).symlink_to(log)
         git = repository.history.at(private.path, layout.top)
         yield git.using(GIT_COMMITTER_NAME="repogate", GIT_COMMITTER_EMAIL="repogate@localhost"), private

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from repogate.deadline import checkpoint
+from repogate.host_paths import canonical
 
 _POLL_MILLISECONDS = 50
 _KEPT_ERROR_BYTES = 8192
@@ -21,9 +22,7 @@ def find_program(name: str, search_path: str, roots: Sequence[Path]) -> str | No
     """Look on PATH, but never inside a served repository."""
 
     def is_foreign(path: str) -> bool:
-        return os.path.isabs(path) and not any(
-            Path(os.path.realpath(path)).is_relative_to(root) for root in roots
-        )
+        return os.path.isabs(path) and not any(canonical(path).is_relative_to(root) for root in roots)
 
     found = (
         shutil.which(name, path=folder) for folder in search_path.split(os.pathsep) if is_foreign(folder)

@@ -20,6 +20,7 @@ from repogate.snapshot.ignores import Ignores
 from repogate.snapshot.survey import Survey
 from repogate.workspace.nodes import NEW_FOLDER, Kind, Node, alike, kind_of, read_node, stamp_of
 from repogate.workspace.paths import follow, is_within, join, lineage, split
+from repogate.workspace.policy import looks_installed
 from repogate.workspace.text import BLOCK_BYTES
 
 _PROTECTED, _RACED = "denied or write-protected", "changed by someone else meanwhile"
@@ -169,15 +170,12 @@ class Harvest:
 
     def _is_new_install(self, path: str, source: Path, ignores: Ignores) -> bool:
         """Nothing in a dependency folder is checked, so a command may not choose an existing or protected place."""
-        looks_installed = split(path)[1] in ("node_modules", "vendor") or os.path.lexists(
-            source / "pyvenv.cfg"
-        )
-        if not looks_installed or self._disk.status(path) or not self._hides_itself(path, source, ignores):
+        is_installed = looks_installed(split(path)[1], lambda name: os.path.lexists(source / name))
+        if not is_installed or self._disk.status(path) or not self._hides_itself(path, source, ignores):
             return False
         if not self._draft.protection.in_dependency_folder(path, Kind.FOLDER):
-            self._draft.protection.check(
-                path, Kind.LINK
-            )  # Like a link, it decides what the names below it hold.
+            # Like a link, it decides what the names below it hold.
+            self._draft.protection.check(path, Kind.LINK)
         return True
 
     def _hides_itself(self, path: str, source: Path, ignores: Ignores) -> bool:

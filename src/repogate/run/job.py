@@ -7,72 +7,33 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from repogate.config.commands import CommandSettings
 from repogate.config.host import Host
-from repogate.config.settings import ProjectSettings, Settings
 from repogate.deadline import Deadline, checkpoint
-from repogate.edit.engine import Engine
-from repogate.edit.journal import Origin
-from repogate.edit.plan import Put, Role, Step
-from repogate.edit.preview import preview
 from repogate.errors import Code, Refusal
 from repogate.git.stub import add_history
 from repogate.process.stream import Streaming
+from repogate.run.aftermath import apply_changes
 from repogate.run.commands import command_line, environment
-from repogate.run.harvest import Harvest
 from repogate.run.hints import MISSING_TOOLCHAIN, hints
 from repogate.run.mounts import Mount, surroundings
+from repogate.run.order import Order
 from repogate.run.output import Cleaner, Output, OutputWriter
 from repogate.run.sandbox import Confined, Launch, Sandbox
 from repogate.run.store import Job, State
 from repogate.run.views import View, Viewer
 from repogate.scratch import remove_tree
-from repogate.snapshot.commit import Commit
-from repogate.snapshot.survey import Survey, Surveyor
-from repogate.snapshot.worktree import Worktree
-from repogate.workspace.nodes import Kind
+from repogate.snapshot.survey import Survey
 from repogate.workspace.paths import is_within, show
 from repogate.workspace.watch import Events
 
 _TICK_SECONDS = 0.05
-_MOST_FILES_LISTED = 100
 _FIRST_BYTES = 4096
 _log = logging.getLogger("repogate")
-
-
-@dataclass(frozen=True)
-class Order:
-    """All that a job needs. It lives in memory only."""
-
-    settings: Settings
-    project: ProjectSettings
-    worktree: Worktree
-    surveyor: Surveyor
-    engine: Engine
-    name: str
-    arguments: Sequence[str]
-    cwd: str
-    commit: Commit | None
-    timeout_seconds: float
-    may_write: Callable[[], bool]  # Asked at the end: the permission may have gone by then.
-
-    @property
-    def command(self) -> CommandSettings:
-        return self.project.commands[self.name]
-
-    @property
-    def steps(self) -> list[str]:
-        return [*(self.command.setup if self.commit else ()), self.name]
-
-    def trusts(self, command: CommandSettings) -> bool:
-        """A ref may be a stranger's branch."""
-        return self.commit is None or command.trust_refs
 
 
 class Ended(BaseException):
@@ -98,7 +59,10 @@ class Execution:
         self._root = order.project.root
         self._folder = output
         self._output = OutputWriter(
-            output, order.settings.limits.job_output_bytes, Cleaner(self._root, host.home)
+            output,
+            order.settings.limits.job_output_bytes,
+            Cleaner(self._root, host.home),
+            mask_keys=order.project.mask_keys,
         )
         self._deadline = deadline
         self._later = later
@@ -143,7 +107,7 @@ class Execution:
                 )
         if not order.commit:
             self._deadline.within(math.inf)  # The timeout is the command's. A cancel still counts.
-            self._apply(view, survey)
+            apply_changes(self._job, order, view, survey)
 
     def _view(self, survey: Survey, folder: Path, overlays: bool) -> View:
         order = self._order
@@ -275,50 +239,6 @@ class Execution:
             .decode("utf-8", "replace")
             .replace("\x01", "")
         )
-
-    def _apply(self, view: View, survey: Survey) -> None:
-        order, job = self._order, self._job
-        if not os.listdir(view.written):
-            return
-        try:
-            with order.engine.drafting() as draft:
-                harvest = Harvest(draft, view, survey, installs=order.command.installs)
-                steps = harvest.steps()
-                if steps and order.may_write():
-                    diffs = [
-                        diff.heading()
-                        for diff in islice(preview(steps, order.project.encoding, 0), _MOST_FILES_LISTED + 1)
-                    ]
-                    job.change_id = order.engine.commit(
-                        draft, steps, Origin(job.caller, f"run_command {order.name}")
-                    )
-                    job.changes = "\n".join(
-                        diffs[:_MOST_FILES_LISTED] + ["…"] * (len(diffs) > _MOST_FILES_LISTED)
-                    )
-                    job.notes += _ignored_files_lost(steps, job.change_id)
-                elif any(step.role is Role.SOURCE for step in steps):
-                    job.notes.append('What it changed was dropped: that needs the "write" permission.')
-        except (Refusal, OSError) as error:
-            cause = error.message if isinstance(error, Refusal) else f"{error.strerror}."
-            job.notes.append(f"What it changed was dropped: {cause}")
-            return
-        for reason, paths in harvest.left_out.items():
-            job.notes.append(f"Left out ({reason}): {_some_of(paths)}")
-
-
-def _some_of(paths: Sequence[str]) -> str:
-    names = list(dict.fromkeys(map(show, paths)))
-    return ", ".join(names[:5])[:300] + f" and {len(names) - 5} more" * (len(names) > 5)
-
-
-def _ignored_files_lost(steps: Sequence[Step], change_id: str) -> list[str]:
-    """They are mostly build output, so they are only counted. But git ignores local data too."""
-    ignored = (step for step in steps if isinstance(step, Put) and step.role is not Role.SOURCE)
-    old = {step.path: step.before for step in ignored if step.before and step.before.kind is Kind.FILE}
-    notes = [f"Ignored files replaced or deleted: {len(old):,} (change_id {change_id})."] * bool(old)
-    if gone := [path for path, node in old.items() if node.body is None]:
-        notes.append(f"Too large to keep for undo: {_some_of(gone)}")
-    return notes
 
 
 class OverlayFailed(Exception):

@@ -8,8 +8,11 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import copy
 from itertools import pairwise
 from pathlib import Path
+
+from repogate.workspace.keys import Masker
 
 STDERR_MARK = b"\x01"
 _PARTS = 8
@@ -42,11 +45,12 @@ class Cleaner:
 class OutputWriter:
     """Nothing can be read until `release`, so that the caller can first see that no secret has come into view."""
 
-    def __init__(self, folder: Path, most_bytes: int, clean: Cleaner) -> None:
+    def __init__(self, folder: Path, most_bytes: int, clean: Cleaner, *, mask_keys: bool) -> None:
         self._folder = folder
         self._most_bytes = most_bytes
         self._part_bytes = max(1, most_bytes // _PARTS)
         self._clean = clean
+        self._maskers = {False: Masker(), True: Masker()} if mask_keys else {}
         self._unfinished = {False: b"", True: b""}  # By whether it is standard error.
         self._held = bytearray()
         self._parts = [(0, 0)]  # Where each starts and ends.
@@ -65,7 +69,7 @@ class OutputWriter:
         if len(rest) > _LONGEST_LINE:
             lines, ending, rest = lines + ending + rest, b"\n", b""
         self._unfinished[is_error] = rest
-        self._held += self._marked(is_error, lines + ending)
+        self._held += self._marked(is_error, lines + ending, self._maskers.get(is_error))
         self.has_news = True
 
     def end_lines(self) -> None:
@@ -77,7 +81,9 @@ class OutputWriter:
         while self._held:
             self._store_some()
         unfinished = b"".join(
-            self._marked(kind, rest + b"\n") for kind, rest in self._unfinished.items() if rest
+            self._marked(kind, rest + b"\n", copy(self._maskers.get(kind)))
+            for kind, rest in self._unfinished.items()
+            if rest
         )
         if unfinished != self._shown_unfinished:
             (self._folder / "unfinished.new").write_bytes(unfinished)
@@ -98,8 +104,8 @@ class OutputWriter:
             part.write(self._held[:count])
         del self._held[:count]
 
-    def _marked(self, is_error: bool, lines: bytes) -> bytes:
-        lines = self._clean(lines)
+    def _marked(self, is_error: bool, lines: bytes, mask: Masker | None) -> bytes:
+        lines = mask(self._clean(lines)) if mask else self._clean(lines)
         return (
             STDERR_MARK + lines[:-1].replace(b"\n", b"\n" + STDERR_MARK) + b"\n"
             if is_error and lines

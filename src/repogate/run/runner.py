@@ -10,7 +10,9 @@ from pathlib import Path
 from repogate.config.host import Host
 from repogate.deadline import Deadline, Stopped, checkpoint
 from repogate.errors import Code, Refusal
-from repogate.run.job import Ended, Execution, Order, OverlayFailed
+from repogate.host_paths import canonical
+from repogate.run.job import Ended, Execution, OverlayFailed
+from repogate.run.order import Order
 from repogate.run.sandbox import Sandbox
 from repogate.run.selftest import proven_sandbox
 from repogate.run.store import Job, JobStore, State
@@ -44,7 +46,7 @@ class Runner:
         self._is_closing = threading.Event()
         self._scratch: Scratch | None = None
         self._sandbox: Sandbox | None = None
-        self._running: dict[threading.Thread, Deadline] = {}
+        self._running: dict[threading.Thread, tuple[Order, Deadline]] = {}
         self._no_overlay: set[Path] = set()
 
     @property
@@ -67,7 +69,7 @@ class Runner:
         thread = threading.Thread(
             target=self._run, args=(job, order, sandbox, deadline), name=f"job-{job.id}"
         )
-        self._running[thread] = deadline
+        self._running[thread] = order, deadline
         thread.start()
         return job
 
@@ -84,14 +86,18 @@ class Runner:
             if is_enough():
                 end = 0
 
+    def interrupt(self, is_unwanted: Callable[[Order], bool]) -> None:
+        for order, deadline in list(self._running.values()):
+            if is_unwanted(order):
+                deadline.cancel()
+
     def join(self) -> None:
         for thread in list(self._running):
             thread.join()
 
     def close(self) -> None:
         self._is_closing.set()
-        for deadline in list(self._running.values()):
-            deadline.cancel()
+        self.interrupt(lambda _: True)
         self.join()
         if self._scratch:
             self._scratch.close()
@@ -103,7 +109,7 @@ class Runner:
         with self._lock:
             if self._scratch is None:
                 (self._host.state / "views").mkdir(0o700, parents=True, exist_ok=True)
-                self._scratch = Scratch((self._host.state / "views").resolve())
+                self._scratch = Scratch(canonical(self._host.state / "views"))
             return self._scratch.path
 
     def _announce(self) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from repogate.config.host import Host
 from repogate.errors import Code, Refusal
+from repogate.host_paths import canonical
 from repogate.process.child import Child, find_program
 from repogate.run.mounts import Mount, surroundings
 from repogate.run.sandbox import Confined, Launch, Overlays, Sandbox
@@ -64,7 +65,7 @@ def _probe(sandbox: Sandbox, host: Host, folder: Path) -> bytes:
         masks = Masks(folder / "masks", is_layer=True)
         masks.folder("closed")
         view = Mount("--overlay", project, upper, (project, masks.top))
-    python = Path(sys.executable).resolve()
+    python = canonical(sys.executable)
     mounts = [*surroundings(host, project, [Path(sys.base_prefix), python], [], cache, network=False), view]
     with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as later:
         argv = [str(python), "-I", "-S", "-c", _PROBE, str(outside), str(listener.getsockname()[1])]

@@ -10,7 +10,7 @@ import stringzilla
 from repogate.deadline import checkpoint
 from repogate.search.matcher import Matcher, line_end, line_start
 from repogate.snapshot.base import Snapshot
-from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts, Utf8Text, is_binary
+from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts, is_binary
 
 _LONGEST_LINE_SHOWN = 500
 _WINDOW_BEFORE, _WINDOW_AFTER = 120, 240
@@ -51,7 +51,7 @@ class Scan:
 
     def _hits_in(self, path: str, content: Content) -> Iterator[Hit]:
         first_line, reported, carried = content.first_line, 0, b""
-        for block in chain(Utf8Text(content.blocks(), self._snapshot.encoding), [b""]):
+        for block in chain(self._snapshot.text(content.blocks()), [b""]):
             if not block and not carried.endswith(b"\n"):
                 return
             text = carried + block

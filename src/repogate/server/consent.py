@@ -9,7 +9,7 @@ from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from repogate.access import NEED_READ, READ_ONLY, Permission, in_order
+from repogate.access import READ_ONLY, Permission, in_order, lacking_read
 from repogate.audit.record import Record
 from repogate.auth.pairing import redeem_code
 from repogate.gate.pipeline import Gate
@@ -41,7 +41,7 @@ class ConsentPage:
         projects = self._gate.site.settings.projects
         served = frozenset[Permission]().union(*(project.permissions for project in projects.values()))
         asked = served & set(params.scopes or ()) or served
-        offered = in_order(asked | {Permission.READ} if asked & NEED_READ else asked)
+        offered = in_order(asked | {Permission.READ} if lacking_read(asked) else asked)
         if request.method != "POST":
             return self._form(
                 client, params, offered, list(projects) if len(projects) == 1 else [], READ_ONLY
@@ -53,7 +53,7 @@ class ConsentPage:
         ticked = {permission for permission in offered if permission in form.getlist("permission")}
         if not (chosen and ticked):
             problem = "Tick at least one project and one permission."
-        elif ticked & NEED_READ and Permission.READ not in ticked:
+        elif lacking_read(ticked):
             problem = "To write or run, tick read as well."
         elif not redeem_code(self._provider.grants.database, str(form.get("code", ""))):
             self._refused("wrong_pairing_code")

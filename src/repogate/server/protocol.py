@@ -9,13 +9,16 @@ from typing import Any
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.shared.exceptions import MCPError
 
 from repogate import __version__
 from repogate.access import Caller, Permission
 from repogate.deadline import Deadline
 from repogate.gate.pipeline import Gate, ListedTool
 from repogate.gate.reply import Reply
+from repogate.server.news import News
 
 Context = ServerRequestContext[Any, Any]
 _WORKERS = 64
@@ -27,18 +30,31 @@ _INSTRUCTIONS = (
 )
 
 
+class _Server(Server[Any]):
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        """The SDK's HTTP sessions ask with no options, and would promise no news of changed lists."""
+        return super().create_initialization_options(
+            NotificationOptions(prompts_changed=True, tools_changed=True)
+        )
+
+
 class Protocol:
     def __init__(self, gate: Gate, identify: Callable[[Context], Caller]) -> None:
         self._gate = gate
         self._identify = identify
         self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="call")
         self._running = 0
-        self.server: Server[Any] = Server(
+        self._news = News(gate.site)
+        self.server: Server[Any] = _Server(
             "repogate",
             version=__version__,
             instructions=_INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_prompts=self._list_prompts,
+            on_get_prompt=self._get_prompt,
+            on_subscriptions_listen=self._news.listen,
+            lifespan=self._news.lifespan,
             # No argument travels in a header. Without this the SDK lists the tools at every call to find out.
             get_tool_input_schema=lambda _: None,
         )
@@ -56,8 +72,36 @@ class Protocol:
             quiet = 0 if self._running else quiet + 1
 
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+        self._news.remember(context)
         return types.ListToolsResult(
             tools=[_as_mcp(tool) for tool in self._gate.tools(self._identify(context))]
+        )
+
+    async def _list_prompts(self, context: Context, _: object) -> types.ListPromptsResult:
+        prompts = [
+            types.Prompt(
+                name=prompt.name,
+                description=prompt.description,
+                arguments=[
+                    types.PromptArgument(name=name, description=about)
+                    for name, about in prompt.arguments.items()
+                ],
+            )
+            for prompt in self._gate.prompts(self._identify(context))
+        ]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def _get_prompt(
+        self, context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        for prompt in self._gate.prompts(self._identify(context)):
+            if prompt.name == params.name:
+                text = prompt.write(params.arguments or {}).encode("utf-8", "replace").decode()
+                return types.GetPromptResult(
+                    messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))]
+                )
+        raise MCPError(
+            types.INVALID_PARAMS, "There is no such prompt, or you lack a permission that it needs."
         )
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:

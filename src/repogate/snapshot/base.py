@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import parse, show, split
 from repogate.workspace.policy import Policy, denial, fold
-from repogate.workspace.text import WHOLE, Content, Parts
+from repogate.workspace.text import WHOLE, Content, Parts, Utf8Text
 
 DEEPEST_FOLDER = 200
 
@@ -41,6 +41,7 @@ def span(paths: Sequence[str], folder: str) -> tuple[int, int]:
 class Snapshot(ABC):
     policy: Policy
     encoding: str | None
+    mask_keys: bool
     ref: str | None = None
 
     @abstractmethod
@@ -66,6 +67,10 @@ class Snapshot(ABC):
     @abstractmethod
     def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
         """Each content lasts until the next is asked for. None for what cannot be read. `parts` is a hint."""
+
+    def text(self, blocks: Iterable[bytes]) -> Utf8Text:
+        """The one way from a file's bytes to what may be shown of them."""
+        return Utf8Text(blocks, self.encoding, self.mask_keys)
 
     def locate(self, requested: str) -> tuple[str, bool]:
         """The real path behind a request, and whether it is a folder. Both must pass the policy."""

@@ -29,6 +29,7 @@ class Commit(Snapshot):
     def __init__(self, workspace: Workspace, repository: Repository, sha: str) -> None:
         self.policy = workspace.policy
         self.encoding = workspace.encoding
+        self.mask_keys = workspace.mask_keys
         self.ref = sha
         self._objects = repository.objects
         self._listings: dict[str, Listing] = {}

@@ -4,9 +4,9 @@ import threading
 from dataclasses import replace
 
 from repogate.deadline import checkpoint
-from repogate.git.private import stamp
 from repogate.git.repository import Repository
 from repogate.git.status import Status, operation_in_progress, read_status
+from repogate.host_paths import stamp
 from repogate.snapshot.lfs import matches_pointer
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.paths import lineage

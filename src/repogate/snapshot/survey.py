@@ -10,7 +10,7 @@ from repogate.snapshot.base import DEEPEST_FOLDER
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.nodes import Kind, kind_of, stamp_of
 from repogate.workspace.paths import join, split
-from repogate.workspace.policy import Policy
+from repogate.workspace.policy import Policy, looks_installed
 from repogate.workspace.root import Trail
 from repogate.workspace.watch import FolderCache
 
@@ -76,7 +76,7 @@ class Surveyor:
         descriptor, survey = trail.enter(folder), Survey()
         self._workspace.watcher.watch(folder, descriptor)
         names, name = os.listdir(descriptor), split(folder)[1]
-        if folder and (name in ("node_modules", "vendor", "target") or "pyvenv.cfg" in names):
+        if folder and (name == "target" or looks_installed(name, names.__contains__)):
             survey.verdicts.append((folder, self._worktree.is_ignored(folder, is_folder=True)))
             # An edit to .gitignore can make `vendor` one, which must not uncover the secrets beside its packages.
             holds_secrets = name == "vendor" and Policy().denied_among("", names)

@@ -13,6 +13,7 @@ from repogate.git.repository import Git, RepositoryFinder
 from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
 from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import is_within, join, lineage, split
+from repogate.workspace.policy import looks_installed
 from repogate.workspace.root import Trail, Workspace, explain
 from repogate.workspace.text import WHOLE, Content, Parts
 from repogate.workspace.watch import FolderCache
@@ -22,6 +23,7 @@ class Worktree(Snapshot):
     def __init__(self, workspace: Workspace, git: Git, trusted_git_dirs: Sequence[Path]) -> None:
         self.policy = workspace.policy
         self.encoding = workspace.encoding
+        self.mask_keys = workspace.mask_keys
         self.workspace = workspace
         self._git = git
         self._trusted = trusted_git_dirs
@@ -126,7 +128,7 @@ class Worktree(Snapshot):
         return self._looks_installed(folder) and ignoring_all.hides(folder, is_folder=True)
 
     def _looks_installed(self, folder: str) -> bool:
-        return split(folder)[1] in ("node_modules", "vendor") or self._holds(folder, "pyvenv.cfg")
+        return looks_installed(split(folder)[1], lambda name: self._holds(folder, name))
 
     def _expects_hard_links(self, path: str) -> bool:
         return any(

@@ -31,7 +31,7 @@ class Edited(Result):
 
 def describe_steps(project: Project, steps: Sequence[Step], room: int, *, in_full: bool = False) -> Edited:
     """Every file is named before any gets its lines. Only `in_full` shows those of a new or deleted file."""
-    diffs = list(preview(steps, project.settings.encoding, 3 if in_full else 1))
+    diffs = list(preview(steps, project.worktree, 3 if in_full else 1))
     result = Edited(
         files=[EditedFile(diff.path, diff.old_path, diff.status, diff.hash) for diff in diffs[:1000]]
     )

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import stringzilla
 
 from repogate.errors import Code, Refusal
+from repogate.snapshot.base import Snapshot
 from repogate.tools.tool import counted
 from repogate.workspace.paths import show
-from repogate.workspace.text import Content, Utf8Text, is_binary, short_hash, split_lines
+from repogate.workspace.text import Content, is_binary, short_hash, split_lines
 
 _NOTEBOOK_DATA = re.compile(rb'("(?:image|audio|video|application)/[\w.+-]+": ?")([A-Za-z0-9+/=\\]{200,}+)"')
 
@@ -44,7 +45,7 @@ def refuse_binary(path: str, content: Content) -> None:
 def take_excerpt(
     path: str,
     content: Content,
-    configured_encoding: str | None,
+    snapshot: Snapshot,
     room: int,
     start_line: int = 1,
     end_line: int | None = None,
@@ -60,7 +61,7 @@ def take_excerpt(
 
     window, skip, newlines, block = b"", column, 0, b""
     most_bytes = 4 * room + 8  # Certainly more than fits.
-    text = Utf8Text(hashed(), configured_encoding)
+    text = snapshot.text(hashed())
     for block in text:
         if path.endswith(".ipynb"):
             block = _NOTEBOOK_DATA.sub(

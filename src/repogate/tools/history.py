@@ -176,7 +176,7 @@ def git_blame(call: Call, args: GitBlame) -> Blame:
     room = call.budget - len(show(path)) - 100
     # Git's time grows with the lines asked for, so ask for about as many as will fit beside their commits.
     excerpt = take_excerpt(
-        path, Content(len(data), data), snapshot.encoding, room * 2 // 3, args.start_line, args.end_line
+        path, Content(len(data), data), snapshot, room * 2 // 3, args.start_line, args.end_line
     )
     first, last = excerpt.start_line, excerpt.end_line
     result = Blame(path=path, ref=snapshot.ref, total_lines=excerpt.total_lines, runs=[])

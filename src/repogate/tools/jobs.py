@@ -9,7 +9,7 @@ from repogate.access import Caller, Permission
 from repogate.deadline import Stopped, seconds_left
 from repogate.errors import Code, Refusal, did_you_mean
 from repogate.run.commands import check_arguments
-from repogate.run.job import Order
+from repogate.run.order import Order
 from repogate.run.output import Output
 from repogate.run.store import Job, State
 from repogate.snapshot.commit import Commit
@@ -71,6 +71,11 @@ def run_command(call: Call, args: RunCommand) -> JobReport:
     cwd, is_folder = snapshot.locate(args.cwd)
     if not is_folder:
         raise Refusal(Code.INVALID_ARGUMENT, f"cwd {show(cwd)} is a file. Name a folder.")
+
+    def may_write() -> bool:
+        site.refresh()
+        return Permission.WRITE in call.rights & site.rights(caller).get(project.alias, frozenset())
+
     order = Order(
         site.settings,
         project.settings,
@@ -82,7 +87,7 @@ def run_command(call: Call, args: RunCommand) -> JobReport:
         cwd,
         snapshot if isinstance(snapshot, Commit) else None,
         min(command.timeout_seconds, args.timeout_seconds or command.timeout_seconds),
-        lambda: Permission.WRITE in site.rights(caller).get(project.alias, ()),
+        may_write,
     )
     job = site.runner.start(order, caller.name)
     try:

@@ -61,6 +61,7 @@ def list_projects(call: Call, args: Arguments) -> Projects:
 class Health(Result):
     status: Literal["ok", "degraded"]
     version: str
+    config: str
     audit: str
     git: str
     sandbox: str
@@ -85,10 +86,13 @@ def health_check(call: Call, args: Arguments) -> Health:
         alias for alias, rights in call.site.rights(call.caller).items() if Permission.SEARCH in rights
     ]
     index = "; ".join(f"{alias} {call.site.project(alias).index.state()}" for alias in searched) or "not used"
-    healthy = all(part.startswith("ok") for part in (audit, git, sandbox))
+    problem = call.site.config.problem
+    config = f"broken, so the last good one is in use. {show(problem)}" if problem else "ok"
+    healthy = all(part.startswith("ok") for part in (config, audit, git, sandbox))
     return Health(
         status="ok" if healthy else "degraded",
         version=__version__,
+        config=config,
         audit=audit,
         git=git,
         sandbox=sandbox,

@@ -9,6 +9,7 @@ from repogate.git.changes import Change, stored_with_lf
 from repogate.git.hunks import diff_texts
 from repogate.git.repository import Git
 from repogate.tools.comparison import Comparison
+from repogate.workspace.keys import Masker
 from repogate.workspace.paths import portable
 from repogate.workspace.text import WIDE_BOMS, encoding_of, is_binary
 
@@ -93,7 +94,10 @@ class Patcher:
         maybe_converted = not change.new.oid and b"\r\n" in new and b"\r\n" not in old
         if maybe_converted and stored_with_lf(comparison.repository, change.path, new):
             new = new.replace(b"\r\n", b"\n")
-        return Patch(change), _narrow(old), _narrow(new)
+        old, new = _narrow(old), _narrow(new)
+        if comparison.project.settings.mask_keys:
+            old, new = Masker()(old), Masker()(new)
+        return Patch(change), old, new
 
     def _diff(self, batch: list[tuple[Patch, bytes, bytes]]) -> Iterator[Patch]:
         diffs = diff_texts(self.git, [(old, new) for _, old, new in batch], self.context_lines)

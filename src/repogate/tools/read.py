@@ -186,7 +186,7 @@ class _OpenFile:
         return text
 
     def _definitions(self) -> list[Definition] | None:
-        source = source_of(self.path, self.content, self.snapshot.encoding)
+        source = source_of(self.path, self.content, self.snapshot)
         return None if source is None else self.call.site.parser.definitions(self.path, source)
 
     def _facts(self) -> FileText:
@@ -221,7 +221,7 @@ def _text(
             f"{show(path)} is a Git LFS pointer to a file of {pointer[1]:,} bytes, which is stored elsewhere.",
         )
     room = max(50, room - len(show(path)) - _HEADER_CHARS)
-    excerpt = take_excerpt(path, content, snapshot.encoding, room, first, last, column)
+    excerpt = take_excerpt(path, content, snapshot, room, first, last, column)
     text = FileText(
         path=path,
         content="\n".join(excerpt.lines),

@@ -8,12 +8,15 @@ from functools import cached_property
 from repogate.access import Caller, Permission
 from repogate.audit.log import AuditLog
 from repogate.config.host import Host
+from repogate.config.live import LiveSettings
 from repogate.config.settings import ProjectSettings, Settings
 from repogate.edit.engine import Engine
 from repogate.edit.journal import Journal
-from repogate.errors import Refusal
+from repogate.errors import Code, Refusal
 from repogate.git.fetch import Fetcher
 from repogate.git.repository import Git, Repository
+from repogate.host_paths import canonical
+from repogate.run.order import Order
 from repogate.run.runner import Runner
 from repogate.scratch import Scratch
 from repogate.search.index.service import Index
@@ -39,7 +42,7 @@ class Project:
         self.alias = alias
         self.settings = settings
         root = settings.root
-        private = (path.resolve() for path in (*site.host.private, site.git.scratch))
+        private = (canonical(path) for path in (*site.host.private, site.git.scratch))
         hidden = [os.path.relpath(path, root) for path in private if path.is_relative_to(root)]
         self.workspace = Workspace(
             settings, Policy(settings.deny, settings.allow, hidden), watch=site.settings.server.watch
@@ -73,8 +76,9 @@ class Project:
 class Site:
     """Making one touches nothing; each service starts when a call first needs it."""
 
-    def __init__(self, settings: Settings, host: Host, audit: AuditLog) -> None:
-        self.settings = settings
+    def __init__(self, config: LiveSettings, host: Host, audit: AuditLog) -> None:
+        self.config = config
+        self.settings = config.current
         self.host = host
         self.audit = audit
         self.journal = Journal(host.state)
@@ -88,11 +92,32 @@ class Site:
     @property
     def git(self) -> Git:
         with self._lock:
-            if self._git is None:
-                self._scratch = Scratch(self.host.temp)
-                roots = [project.root for project in self.settings.projects.values()]
-                self._git = Git(self.host, self._scratch.path, roots)
+            self._git = self._git or self._new_git()
             return self._git
+
+    def _new_git(self) -> Git:
+        self._scratch = self._scratch or Scratch(self.host.temp)
+        return Git(
+            self.host, self._scratch.path, [project.root for project in self.settings.projects.values()]
+        )
+
+    def refresh(self) -> None:
+        """Takes up a changed config file. Calls under way finish with the project as they found it."""
+        self.config.refresh()
+        if self.config.current is self.settings:
+            return
+        with self._lock:
+            old, self.settings = self.settings, self.config.current
+            same_services = old.model_copy(update={"projects": {}}) == self.settings.model_copy(
+                update={"projects": {}}
+            )
+            for alias, project in list(self._projects.items()):
+                new = self.settings.projects.get(alias)
+                if not (same_services and new == project.settings):
+                    del self._projects[alias]
+                    threading.Thread(target=project.close, name="retire").start()
+            self.runner.interrupt(lambda order: not _still_allows(self.settings, order))
+            self._git = self._git and self._new_git()
 
     def sandbox_state(self) -> str | None:
         """None if no project runs commands. Starts with "ok" unless they cannot run."""
@@ -116,6 +141,10 @@ class Site:
 
     def project(self, alias: str) -> Project:
         with self._lock:
+            if alias not in self.settings.projects:
+                raise Refusal(
+                    Code.PROJECT_NOT_FOUND, "The project has just left the config. See list_projects."
+                )
             if alias not in self._projects:
                 self._projects[alias] = Project(alias, self.settings.projects[alias], self)
             project = self._projects[alias]
@@ -141,3 +170,14 @@ class Site:
             if self._scratch:
                 self._scratch.close()
             self._scratch = self._git = None
+
+
+def _still_allows(settings: Settings, order: Order) -> bool:
+    """Whether a running job would be started, and confined, in the same way today."""
+    confining = {"root", "deny", "allow", "unprotect", "sandbox", "mask_keys", "hard_links", "nested_mounts"}
+    return any(
+        Permission.RUN in project.permissions
+        and project.commands.get(order.name) == order.command
+        and project.model_dump(include=confining) == order.project.model_dump(include=confining)
+        for project in settings.projects.values()
+    )

@@ -170,7 +170,7 @@ class _Batch:
                     break
                 lines += holder.lines
                 self.holders.append(holder)
-                if not (source := content and source_of(path, content, snapshot.encoding)):
+                if not (source := content and source_of(path, content, snapshot)):
                     continue
                 if (definitions := call.site.parser.definitions(path, source)) is not None:
                     self._parsed.add(path)

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
@@ -70,7 +71,7 @@ class Call:
     rights: frozenset[Permission]
     budget: int  # Characters for `render`. Room for notes and the next call is already set aside.
 
-    @property
+    @cached_property
     def project(self) -> Project:
         assert self.alias
         return self.site.project(self.alias)

@@ -13,15 +13,17 @@ from repogate.edit.draft import Draft
 from repogate.edit.journal import Change, Origin
 from repogate.edit.patch_parser import parse_patch
 from repogate.edit.patching import apply_files
-from repogate.edit.plan import Step
+from repogate.edit.plan import Put, Step
 from repogate.edit.splice import is_applied, rewrite, splice
 from repogate.edit.transaction import has_happened
 from repogate.edit.undo import plan_undo
 from repogate.errors import Code, Refusal
 from repogate.tools.edited import Edited, describe_steps, summary
 from repogate.tools.tool import Arguments, Call, clipped, tool
+from repogate.workspace.keys import MASK
+from repogate.workspace.nodes import Node
 from repogate.workspace.paths import show
-from repogate.workspace.text import is_binary, short_hash
+from repogate.workspace.text import Utf8Text, is_binary, short_hash
 
 _SHORT_DIFF_CHARS = 3000
 
@@ -31,13 +33,29 @@ def _change(
 ) -> Edited:
     engine = call.project.engine
     asked = {name: value for name, value in call.request.items() if name not in ("dry_run", "project")}
-    request = hashlib.sha256(json.dumps([call.tool, asked], sort_keys=True).encode()).hexdigest()
+    request = hashlib.sha256((sent := json.dumps([call.tool, asked], sort_keys=True)).encode()).hexdigest()
     with engine.drafting() as draft:
         earlier = engine.journal.made_by(engine.root, request)
         if earlier and (_stands(draft, earlier) or is_still_applied(draft)):
             return Edited(change_id=earlier.id, notes=[f"That is already done, as change {earlier.id}."])
         build(draft)
-        return _commit(call, draft, draft.steps(), Origin(call.caller.name, call.tool, request))
+        steps = draft.steps()
+        if draft.worktree.mask_keys and "[masked key" in sent:
+            _refuse_masks(draft, steps)
+        return _commit(call, draft, steps, Origin(call.caller.name, call.tool, request))
+
+
+def _refuse_masks(draft: Draft, steps: Sequence[Step]) -> None:
+    def count(node: Node | None) -> int:
+        text = Utf8Text([node.data] if node and node.body else [], draft.worktree.encoding, mask_keys=False)
+        return len(MASK.findall(b"".join(text).decode()))
+
+    for step in steps:
+        if isinstance(step, Put) and count(step.after) > count(step.before):
+            raise Refusal(
+                Code.INVALID_ARGUMENT,
+                f"That would write a mask in place of a key in {show(step.path)}. Edit only the lines round it.",
+            )
 
 
 def _stands(draft: Draft, change: Change) -> bool:

@@ -29,8 +29,11 @@ class Mounts:
             return self._points
 
     def close(self) -> None:
-        if self._table is not None:
-            os.close(self._table)
+        with self._lock:  # A call that is still under way keeps the last table.
+            if self._table is not None:
+                self._changes.unregister(self._table)
+                os.close(self._table)
+            self._table = None
 
     def _read(self) -> None:
         kinds = {

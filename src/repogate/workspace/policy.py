@@ -39,6 +39,11 @@ def is_git_folder(holds: Callable[[str], bool]) -> bool:
     return holds("HEAD") and (holds("commondir") or (holds("objects") and holds("refs")))
 
 
+def looks_installed(name: str, holds: Callable[[str], bool]) -> bool:
+    """Whether a folder, if git ignores it, is a dependency folder."""
+    return name in ("node_modules", "vendor") or holds("pyvenv.cfg")
+
+
 def denial(path: str) -> Refusal:
     return Refusal(
         Code.PATH_DENIED,

@@ -60,6 +60,7 @@ class Workspace:
         self.root = settings.root
         self.policy = policy
         self.encoding = settings.encoding
+        self.mask_keys = settings.mask_keys
         self.mounts = Mounts(self.root)
         # A write through a hard link elsewhere, or to a mounted share, raises no event here.
         can_see_all = watch and not (settings.hard_links or settings.nested_mounts)

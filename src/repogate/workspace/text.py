@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import chardet
 
+from repogate.workspace.keys import Masker
+
 BLOCK_BYTES = 1 << 20
 _LONGEST_WHOLE_LINE = 8 << 20
 _GUESSABLE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
@@ -61,15 +63,22 @@ def encoding_of(data: bytes, configured: str | None = None) -> str:
 
 
 class Utf8Text:
-    """A file as valid UTF-8, in blocks that end with a line unless that line is enormous."""
+    """A file as valid UTF-8 with its keys masked, in blocks that end with a line unless that line is enormous."""
 
-    def __init__(self, blocks: Iterable[bytes], configured: str | None) -> None:
+    def __init__(self, blocks: Iterable[bytes], configured: str | None, mask_keys: bool = True) -> None:
+        self._mask = Masker() if mask_keys else None
         self._blocks = blocks
         self._configured = configured
         self.encoding = "utf-8"  # Until a block that is not ASCII says otherwise.
         self.is_verbatim = True  # So far, the text is the very bytes of the file.
 
     def __iter__(self) -> Iterator[bytes]:
+        for block in self._whole_lines():
+            masked = self._mask(block) if self._mask else block
+            self.is_verbatim &= masked is block or masked == block
+            yield masked
+
+    def _whole_lines(self) -> Iterator[bytes]:
         unfinished = b""
         for block in self._transcoded():
             unfinished += block

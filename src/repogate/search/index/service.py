@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import json
 import os
-import sys
 import threading
 import time
 import unicodedata
@@ -18,7 +17,8 @@ from repogate.config.host import Host
 from repogate.config.settings import ProjectSettings, Settings
 from repogate.deadline import Deadline, Stopped, checkpoint
 from repogate.errors import Code, Refusal
-from repogate.process.child import Child
+from repogate.host_paths import canonical
+from repogate.process.worker import start_worker
 from repogate.scratch import remove_tree
 from repogate.search.index.coverage import Coverage
 from repogate.search.index.segment import FORMAT, Damaged, Segment, can_narrow
@@ -28,7 +28,7 @@ from repogate.workspace.text import Part
 
 _SLACK_FILES, _SLACK_BYTES = 100, 4 << 20  # So much may come loose before it is indexed again.
 _PAUSE_SECONDS, _PAUSE_AFTER_FAILURE = 2, 300
-_READ_KEYS = {"root", "encoding", "hard_links", "nested_mounts"}
+_READ_KEYS = {"root", "encoding", "mask_keys", "hard_links", "nested_mounts"}
 Progress = Callable[[int, int], None]
 
 
@@ -199,13 +199,8 @@ class Index:
         self._remove("new")
         project = self._project.model_dump(mode="json", include=_READ_KEYS)
         order = {"project": project, "paths": paths, "file": str(self._file("new")), "nice": nice}
-        env = {
-            "HOME": str(self._host.home),
-            "PYTHONPATH": str(Path(__file__).parents[3]),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
         try:
-            with Child([sys.executable, "-P", "-m", "repogate.search.index.worker"], env, Path("/")) as child:
+            with start_worker("repogate.search.index.worker") as child:
                 child.send(json.dumps(order).encode() + b"\n")
                 while line := child.read_until(b"\n"):
                     progress(int(line), len(paths))
@@ -233,8 +228,8 @@ class Index:
 
 def _kind_of(project: ProjectSettings, host: Host) -> str:
     """Under another policy an index would hold what is denied; under other tables, text that reads otherwise."""
-    hidden = [path for path in map(Path.resolve, host.private) if path.is_relative_to(project.root)]
-    policy = project.deny, project.allow, project.hard_links, project.nested_mounts, hidden
+    hidden = [path for path in map(canonical, host.private) if path.is_relative_to(project.root)]
+    policy = project.deny, project.allow, project.hard_links, project.nested_mounts, project.mask_keys, hidden
     return _name([FORMAT, policy, project.encoding, unicodedata.unidata_version, chardet.__version__])
 
 

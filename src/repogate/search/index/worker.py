@@ -61,8 +61,9 @@ def signature(text: bytes) -> tuple[int, bytes]:
 
 
 class Builder:
-    def __init__(self, encoding: str | None) -> None:
+    def __init__(self, encoding: str | None, *, mask_keys: bool = True) -> None:
         self._encoding = encoding
+        self._mask_keys = mask_keys
         self._paths: list[str] = []
         self._tables = {name: array("q") for name in ("stamps", "files", "offsets", "lengths", "lines")}
         self._signatures: dict[int, bytearray] = {}
@@ -85,7 +86,7 @@ class Builder:
     def _parts(self, content: Content) -> list[tuple[Part, tuple[int, bytes]]] | None:
         """None if a line is too long to be seen whole."""
         parts, offset, line, is_cut = [], 0, 1, False
-        text = Utf8Text(content.blocks(), self._encoding)
+        text = Utf8Text(content.blocks(), self._encoding, self._mask_keys)
         for block in text:
             if is_cut:
                 return None
@@ -144,7 +145,8 @@ def main() -> None:
     threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
     os.nice(order["nice"])
     settings = ProjectSettings.model_validate(order["project"])
-    workspace, builder = Workspace(settings, Policy(), watch=False), Builder(settings.encoding)
+    workspace = Workspace(settings, Policy(), watch=False)
+    builder = Builder(settings.encoding, mask_keys=settings.mask_keys)
     with Writer(workspace) as disk:
         for count, path in enumerate(order["paths"]):
             with suppress(OSError, Refusal):

@@ -3,15 +3,13 @@
 import hashlib
 import json
 import logging
-import os
-import sys
 import threading
 from collections import OrderedDict
-from pathlib import Path
 
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.process.child import Child
+from repogate.process.worker import start_worker
 from repogate.search.symbols.languages import LANGUAGES, Definition, language_of
 
 _MOST_CACHED_DEFINITIONS = 50_000
@@ -60,7 +58,7 @@ class Parser:
             with self._lock:
                 waiting = self._idle.pop() if self._idle else None
             try:
-                worker, answer = waiting or _start_worker(), b""
+                worker, answer = waiting or start_worker("repogate.search.symbols.worker"), b""
             except OSError as error:
                 raise _not_started(str(error)) from None
             try:
@@ -88,10 +86,3 @@ def _not_started(cause: str) -> Refusal:
         "The parser did not start; the server's standard error has the cause. Tell the operator. "
         "search_code and reading by lines do not need it.",
     )
-
-
-def _start_worker() -> Child:
-    # `python -m` puts the current folder on the path, and that may be a served repository.
-    folders = sys.path if sys.flags.safe_path else sys.path[1:]
-    env = {"PYTHONPATH": os.pathsep.join([*folders, str(Path(__file__).parents[3])])}
-    return Child([sys.executable, "-P", "-S", "-m", "repogate.search.symbols.worker"], env, Path("/"))

@@ -1,13 +1,14 @@
 """Which files are parsed, and as what text."""
 
 from repogate.search.symbols.languages import has_grammar
-from repogate.workspace.text import Content, Utf8Text, is_binary
+from repogate.snapshot.base import Snapshot
+from repogate.workspace.text import Content, is_binary
 
 LARGEST_PARSED = 2 << 20
 
 
-def source_of(path: str, content: Content, encoding: str | None) -> bytes | None:
+def source_of(path: str, content: Content, snapshot: Snapshot) -> bytes | None:
     """The text, if the file is one to parse."""
     if not has_grammar(path) or content.size > LARGEST_PARSED or is_binary(content.head):
         return None
-    return b"".join(Utf8Text(content.blocks(), encoding)).replace(b"\r\n", b"\n")
+    return b"".join(snapshot.text(content.blocks())).replace(b"\r\n", b"\n")
