@@ -1,5 +1,6 @@
 """Edits that arrive at once, at one server or at two, are all kept."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 from mcp_client import Pipe, text_of, tool_call
@@ -57,3 +58,20 @@ def test_two_servers_with_fifty_edits_each_to_one_file_lose_none(repo, machine):
     assert [text_of(reply) for reply in replies if reply["result"].get("isError")] == []
     assert file.read_text() == tasks(100, "done")
     assert list(file.parent.iterdir()) == [file]
+
+
+def test_the_temporary_files_of_a_change_under_way_are_not_shown(repo, serve, monkeypatch):
+    repo.commit("Start", {"src/a.txt": "alpha\n"})
+    reader, writer = serve(repo.root), serve(repo.root, permissions=WRITABLE)
+    rename, seen = os.rename, []
+
+    def looking_first(*args, **options):
+        on_disk = len(list((repo.root / "src").iterdir()))
+        seen.append(
+            (on_disk, reader.call("search_code", query="beta")["matches"], reader.call("git_status")["files"])
+        )
+        rename(*args, **options)
+
+    monkeypatch.setattr(os, "rename", looking_first)
+    assert not writer.call("write_file", path="src/a.txt", content="beta\n").is_error
+    assert seen == [(2, [], [])]

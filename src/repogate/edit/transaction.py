@@ -8,6 +8,7 @@ from dataclasses import replace
 from repogate.deadline import checkpoint
 from repogate.edit.plan import Move, Put, Role, Step
 from repogate.errors import Code, Refusal
+from repogate.snapshot.ignores import STAGED_FILES
 from repogate.workspace.nodes import Kind, Node, alike, is_untouched, kind_of
 from repogate.workspace.paths import join, show, split
 from repogate.workspace.writer import Writer
@@ -135,7 +136,7 @@ class Transaction:
         # A folder is not staged ahead, so its own parent is there by then.
         while folder in self._touched and not (isinstance(step, Put) and step.is_folder):
             folder = split(folder)[0]
-        return join(folder, f".repogate-{self._change}-{number}.tmp")
+        return join(folder, STAGED_FILES.replace("*", f"{self._change}-{number}"))
 
 
 _FOLDER = Node(Kind.FOLDER, 0)

@@ -7,6 +7,8 @@ from repogate.git.repository import Repository, Tracked
 from repogate.workspace.globs import Rules, ignore_rules
 from repogate.workspace.paths import join, lineage
 
+STAGED_FILES = ".repogate-*.tmp"  # Those of a change that is under way, perhaps in another server.
+
 
 @dataclass(frozen=True)
 class _IgnoreFile:
@@ -35,7 +37,8 @@ class Ignores:
         cut = len(folder) + 1 if folder else 0
         ignore_case = bool(repository and repository.settings.is_on("core.ignorecase"))
         prefix = repository.prefix if repository else ""
-        outer = [(prefix, operator_rules), *(repository.outer_ignores() if repository else [])]
+        outer = [(prefix, STAGED_FILES.encode()), (prefix, operator_rules)]
+        outer += repository.outer_ignores() if repository else []
         files = tuple(_IgnoreFile(text, ignore_case, cut, lead) for lead, text in reversed(outer) if text)
         tracked = repository.tracked() if repository else Tracked()
         # A root that the enclosing repository ignores was still asked for.

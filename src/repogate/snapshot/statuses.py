@@ -2,14 +2,16 @@
 
 import threading
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from repogate.deadline import checkpoint
 from repogate.git.repository import Repository
 from repogate.git.status import Status, operation_in_progress, read_status
 from repogate.host_paths import stamp
+from repogate.snapshot.ignores import STAGED_FILES
 from repogate.snapshot.lfs import matches_pointer
 from repogate.snapshot.worktree import Worktree
-from repogate.workspace.paths import lineage
+from repogate.workspace.paths import lineage, split
 from repogate.workspace.watch import Feed
 
 _MOST_PATHS = 200
@@ -84,6 +86,7 @@ class Statuses:
             if file.code[1] == "M" and matches_pointer(self._worktree, repository, file.path, file.index_oid)
             else file
             for file in status.files
+            if not (file.code == "??" and fnmatchcase(split(file.path)[1], STAGED_FILES))
         )
         return replace(
             status, files=sorted((file for file in files if file.code != "  "), key=lambda file: file.order)
