@@ -157,6 +157,7 @@ class Run:
 
 def main() -> int:
     options, start = parse_options(), perf_counter()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that servers and clones are cleared away.
     run = Run(options)
     if options.corpora or options.growth:
         peers.install_missing(options.peers.resolve())

@@ -110,6 +110,6 @@ GIT_ROWS = [
     Row("list_changed_files: 10 commits", changed_files),
     Row("get_diff: one commit", diff_of_one, weight=3),
     Row("get_diff: 10 commits", diff_of_ten),
-    Row("get_diff: HEAD~10 to the tree", diff_to_tree, fixed=True),
+    Row("get_diff: HEAD~10 to the tree", diff_to_tree, weight=0.3, fixed=True),
     Row("git_blame", blame),
 ]

@@ -27,6 +27,7 @@ class Row:
     name: str
     draw: Callable[[Corpus], Job]
     weight: float = 1  # Multiplies the number of rounds.
+    allowance: float = 1  # Multiplies the time that repeats and further interfaces may take.
     fixed: bool = False  # There is nothing to draw, so every call is a repeated one.
     cold: bool = False  # Each call goes to a server that has just started.
     once: bool = False  # The call changes files, so it cannot be repeated.

@@ -1,7 +1,6 @@
 """Runs one row: draws its jobs, gives every contender each of them, and keeps the right answers."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Container
 from math import ceil
 
@@ -11,8 +10,9 @@ from benchmark.corpus import Corpus, Unsuited
 from benchmark.jobs import Job, Row
 from benchmark.results import Record, Sample
 
-# Seconds that a row may spend on each further interface, which then sits out the remaining jobs.
-ALLOWANCE = {HTTP: 1.5, CLI: 0.7}
+REPEATS = "repeated calls"
+# Seconds that a row may spend on each of these, which then sits out the remaining jobs.
+ALLOWANCE = {HTTP: 1.5, CLI: 0.5, REPEATS: 1.5}
 
 
 def draw_jobs(row: Row, corpus: Corpus, count: int) -> list[Job]:
@@ -41,12 +41,10 @@ def measure(
     if row.indexed and jobs:
         contenders.wait_for_index()
     records: dict[str, Record] = {}
-    spent = Counter[str]()
+    left = {name: seconds * row.allowance for name, seconds in ALLOWANCE.items()}
     for number, job in enumerate(jobs, -warm_ups):
         further = [
-            name
-            for name in _further_interfaces(row, job)
-            if spent[name] < 1000 * ALLOWANCE[name] and (number >= 0 or name != CLI)
+            name for name in _further_interfaces(row, job) if left[name] > 0 and (number >= 0 or name != CLI)
         ]
         names = [name for name in (*job.calls, *further) if name in among]
         # A new order in every round spreads the machine's other load, and the gain of going second.
@@ -54,10 +52,11 @@ def measure(
             record = records.setdefault(name, Record())
             if row.cold:
                 contenders.stop(name)
-            answers = _turn(row, job, contenders, name)
+            answers = _turn(row, job, contenders, name, may_repeat=number >= 0 and left[REPEATS] > 0)
             if number >= 0:
                 _keep(row, job, name, number, answers, record)
-                spent[name] += ceil(1000 * answers[0].seconds)
+                left[name] = left.get(name, 0) - answers[0].seconds
+                left[REPEATS] -= sum(answer.seconds for answer in answers[1:])
             if (row.cold or number == len(jobs) - warm_ups - 1) and name in contenders.running:
                 record.peak = max(record.peak, contenders[name].peak())
             if row.cold:
@@ -73,7 +72,7 @@ def _further_interfaces(row: Row, job: Job) -> tuple[str, ...]:
     return (HTTP,) if job.calls[OURS].tool in (START, TOOL_LIST) else (HTTP, CLI)
 
 
-def _turn(row: Row, job: Job, contenders: Contenders, name: str) -> list[Answer]:
+def _turn(row: Row, job: Job, contenders: Contenders, name: str, may_repeat: bool) -> list[Answer]:
     call = job.calls.get(name) or job.calls[OURS]
     ask = job.asks.get(name) or (ask_all_pages if job.all_pages else lambda client, call: client.ask(call))
     repeats = name in REPOGATES and name in job.calls and not (row.cold or row.fixed or row.once)
@@ -84,7 +83,7 @@ def _turn(row: Row, job: Job, contenders: Contenders, name: str) -> list[Answer]
         if job.lead_in and name in REPOGATES:
             # A command that `repogate call` starts would end with it.
             call = job.lead_in(contenders[OURS] if name == CLI else client)
-        return [ask(client, call) for _ in range(1 + repeats)]
+        return [ask(client, call) for _ in range(2 if repeats and may_repeat else 1)]
     except (RuntimeError, OSError) as error:  # A server that has died costs only its own answer.
         contenders.stop(name)
         return [Answer(0, str(error), failed=True)]

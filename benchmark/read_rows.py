@@ -136,7 +136,7 @@ READ_ROWS = [
     Row("get_project", bearings, fixed=True, kinds=EVERY_KIND),
     Row("list_files: one folder", list_folder),
     Row("list_files: by glob", list_by_glob),
-    Row("read_file", read, weight=20, kinds=EVERY_KIND),
+    Row("read_file", read, weight=20, allowance=5, kinds=EVERY_KIND),
     *(Row(f"read_file: over {each}", partial(read_over, transport=each), weight=20) for each in OURS_OVER),
     Row("read_file: at a commit", read_at_commit, weight=3),
     Row("read_file: one function", read_function, weight=2),

@@ -120,9 +120,9 @@ SEARCH_ROWS = [
     Row("index: build", index_build, weight=0.1, cold=True, kinds=EVERY_KIND),
     _warm("search_code: first after a restart", partial(first_search, server=OURS), weight=0.3, cold=True),
     _warm("search_code: rare identifier", rare_identifier, weight=2),
-    _warm("search_code: common word, first page", common_word, weight=0.6),
+    _warm("search_code: common word, first page", common_word, weight=0.5),
     _warm("search_code: regex with a literal", regex_with_literal, weight=0.8),
-    _warm("search_code: regex with none", regex_without_literal, weight=0.4),
-    Row("search_code: at a commit", search_at_commit, weight=0.5),
-    _warm("find_symbol", definition_and_uses),
+    _warm("search_code: regex with none", regex_without_literal, weight=0.3),
+    Row("search_code: at a commit", search_at_commit, weight=0.4),
+    _warm("find_symbol", definition_and_uses, weight=0.7),
 ]
