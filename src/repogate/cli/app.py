@@ -22,6 +22,18 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     changes.undo: "undo 504cae23b0 --dry-run",
     jobs.jobs: "jobs follow",
 }
+_GROUP_EXAMPLES: dict[Callable[..., None] | None, str] = {
+    tokens.list_tokens: "token list",
+    tokens.revoke: "token revoke laptop",
+    tokens.pair: "token pair",
+    audit.tail: "audit tail --lines 50",
+    audit.verify: "audit verify",
+}
+
+
+def _epilog(example: str) -> str:
+    return f"\b\nExample: repogate {example}"  # The mark keeps it on one line, to be copied.
+
 
 app = typer.Typer(
     help="Lets an AI client work on chosen local repositories, and on nothing else.",
@@ -32,9 +44,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command, example in _EXAMPLES.items():
-    app.command(epilog=f"Example: repogate {example}")(command)
-app.add_typer(tokens.app, name="token", epilog="Example: repogate token create laptop --project shop")
-app.add_typer(audit.app, name="audit", epilog="Example: repogate audit verify")
+    app.command(epilog=_epilog(example))(command)
+for member in (*tokens.app.registered_commands, *audit.app.registered_commands):
+    member.epilog = member.epilog or _epilog(_GROUP_EXAMPLES[member.callback])
+app.add_typer(tokens.app, name="token", epilog=_epilog("token create laptop --project shop"))
+app.add_typer(audit.app, name="audit", epilog=_epilog("audit verify"))
 
 
 def _show_version(is_asked: bool) -> None:

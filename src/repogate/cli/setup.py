@@ -2,60 +2,68 @@
 
 import os
 import shlex
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from repogate.access import READ_ONLY, Permission, in_order
+from repogate.access import Permission, in_order, lacking_read
 from repogate.cli.options import AllowWrite, Config, ReadOnly, Repos
 from repogate.cli.terminal import say, say_table
 from repogate.cli.wiring import Selection, find_host, open_gate, refuse_secret_root
 from repogate.config.selection import checked_root, read_config
+from repogate.config.settings import ProjectSettings
 from repogate.errors import SetupError
 from repogate.onboarding.names import ClientName
 
-_QUESTIONS = {
-    Permission.WRITE: "May the model edit files? Every change can be undone.",
-    Permission.RUN: "May it run these commands, in the sandbox?",
-}
-_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PROJECTS_CONFIG")
-
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's folder.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")] = Path(),
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Ask nothing; grant only what --permission names.")
     ] = False,
     permission: Annotated[
         list[Permission] | None,
-        typer.Option(help="Grant this besides read, search and git. May be repeated."),
+        typer.Option(
+            metavar="NAME", help="Grant write, run or sync, besides read, search and git. May be repeated."
+        ),
     ] = None,
     config: Config = None,
 ) -> None:
     """Add a project and its test commands to the config file."""
-    from repogate.onboarding.project import alias_in, examine, record
+    from repogate.onboarding.project import Findings, alias_in, examine, record
 
     host = find_host(os.environ, config)
     settings, root = read_config(Selection(), host), checked_root(folder, "init", host.home)
     refuse_secret_root(root, host)
-    alias, findings = alias_in(settings, root), examine(root, host)
-    granted = {
-        *(settings.projects[alias].permissions if alias in settings.projects else READ_ONLY),
-        *(permission or ()),
-    }
+    alias = alias_in(settings, root)
+    project = settings.projects.get(alias) or ProjectSettings(root=root)
+    findings = examine(root, host).beyond(project, host)
     say(f"Project {alias} at {root}")
-    rows = [[each.name, shlex.join(each.argv)] for each in findings.commands]
+    rows = [[name, shlex.join(each.argv)] for name, each in project.commands.items()]
+    rows += [[each.name, shlex.join(each.argv)] for each in findings.commands]
     say_table(
         ["Command", "Runs"], rows, "No command was found in its build files. You can add some to the config."
     )
     for line in (*(f"Commands may read {path}" for path in findings.read), *findings.left_out):
         say(line)
-    for each, question in _QUESTIONS.items():
-        if not yes and each not in granted and (rows or each is Permission.WRITE) and _confirm(question):
-            granted |= {each, Permission.READ}
+    granted = {*project.permissions, *(permission or ())}
+    if not yes:
+        if Permission.WRITE not in granted and _confirm(
+            "May the model edit files? Every change can be undone."
+        ):
+            granted.add(Permission.WRITE)
+        where = "in the sandbox" if project.sandbox.enabled else "with NO sandbox"
+        may_run = f"May it run these commands, {where}?"
+        if rows and Permission.RUN not in granted and _confirm(may_run):
+            granted.add(Permission.RUN)
+        # An earlier yes was for the commands and folders of that day.
+        is_widened = Permission.RUN in project.permissions and (findings.commands or findings.read)
+        if is_widened and not _confirm(f"Some of this is new. {may_run}"):
+            findings, rows = Findings(), rows[: len(project.commands)]
+    if lacking_read(granted):
+        granted.add(Permission.READ)
     has_changed = record(host, alias, root, granted, findings)
     say(
         f"{'Saved to' if has_changed else 'Already in'} {host.config_file}, with {', '.join(in_order(granted))}."
@@ -84,46 +92,51 @@ def connect(
     read_only: ReadOnly = False,
 ) -> None:
     """Register the server with a client. A handshake confirms that it works."""
-    from repogate.onboarding.clients import register, settings_file, with_entry
+    from repogate.onboarding.clients import register, server_entry, settings_file, with_entry
 
     selection = Selection(config, tuple(repo or ()), allow_write, read_only)
     with closing(open_gate(selection, os.environ)) as gate:
         host, projects = gate.site.host, gate.site.settings.projects
+    roots = [each.root for each in projects.values()]
+    flags = ["--config", str(host.config_file)] * bool(config)
+    flags += ["--allow-write"] * allow_write + ["--read-only"] * read_only
     # A client starts the server in a folder of its own choosing, so the current one must be named.
-    names_folders = repo or not (host.env.get("PROJECTS_CONFIG") or read_config(selection, host).projects)
-    program = Path(sys.executable).with_name("repogate")
-    argv = [*([str(program)] if program.exists() else [sys.executable, "-P", "-m", "repogate"]), "serve"]
-    argv += (
-        ["--config", str(host.config_file)] * bool(config)
-        + ["--allow-write"] * allow_write
-        + ["--read-only"] * read_only
-    )
-    argv += [word for each in projects.values() if names_folders for word in ("--repo", str(each.root))]
-    env = {name: host.env[name] for name in _FOLDER_VARIABLES if host.env.get(name)}
-    entry, file = {"command": argv[0], "args": argv[1:], "env": env}, settings_file(client, host)
+    if repo or not (host.env.get("PROJECTS_CONFIG") or read_config(selection, host).projects):
+        flags += [word for root in roots for word in ("--repo", str(root))]
+    entry, file = server_entry(flags, host, roots), settings_file(client, host)
     if only_print:
         say(f"For {file}:", error=True)
         say(with_entry(client, "", entry).strip())
         return
     from repogate.server.handshake import count_tools
 
-    count = count_tools(argv, {"HOME": str(host.home), "PATH": os.defpath, **env})
+    env = {"HOME": str(host.home), "PATH": os.defpath, **entry.get("env", {})}
+    count = count_tools([entry["command"], *entry["args"]], env)
     say(f"The server answers, with {count} tools for {', '.join(projects)}.")
     say(
-        f"Added to {file}. Restart {client} to use it."
+        f"Saved to {file}. Restart {client} to use it."
         if register(client, file, entry)
         else f"Already in {file}."
     )
+    if "--repo" in flags and not repo:
+        say(
+            "It serves this folder alone. To serve the config file's projects, connect again after: repogate init"
+        )
 
 
 def doctor(
     config: Config = None, repo: Repos = None, allow_write: AllowWrite = False, read_only: ReadOnly = False
 ) -> None:
     """Check config, git, state, sandbox, index and commands. Exits 1 if a check fails."""
-    from repogate.onboarding.checks import run_checks
+    from repogate.onboarding.checks import Check, run_checks
 
-    with closing(open_gate(Selection(config, tuple(repo or ()), allow_write, read_only), os.environ)) as gate:
-        checks = list(run_checks(gate.site))
+    try:
+        gate = open_gate(Selection(config, tuple(repo or ()), allow_write, read_only), os.environ)
+    except SetupError as error:
+        checks = [Check("config", False, line) for line in str(error).splitlines()]
+    else:
+        with closing(gate):
+            checks = list(run_checks(gate.site))
     say_table(
         ["", "Check", "Detail"],
         [["ok" if ok else "failed", subject, detail] for subject, ok, detail in checks],

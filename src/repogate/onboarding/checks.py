@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -49,8 +50,10 @@ def run_checks(site: Site) -> Iterator[Check]:
     yield _check("state", _state, site)
     yield _check("sandbox", _sandbox, site)
     for alias, settings in site.settings.projects.items():
+        yield (opened := _check(alias, _repository, site, alias))
+        if not opened.is_ok:
+            continue
         project = site.project(alias)
-        yield _check(alias, _repository, project)
         yield _check(f"{alias}: index", _index, site, project)
         if Permission.RUN in settings.permissions:
             yield _check(f"{alias}: run", _runnable, project)
@@ -92,7 +95,8 @@ def _sandbox(site: Site) -> str:
     return state.removeprefix("ok").strip(" ()") or "its self-test holds"
 
 
-def _repository(project: Project) -> str:
+def _repository(site: Site, alias: str) -> str:
+    project = site.project(alias)
     project.worktree.listing()
     return f"{project.settings.root}" + " (no git repository)" * (project.worktree.finder().find() is None)
 
@@ -108,7 +112,7 @@ def _index(site: Site, project: Project) -> str:
 def _runnable(project: Project) -> str:
     settings = project.settings
     if not settings.commands:
-        raise SetupError(f"No command is configured. Run: repogate init {settings.root}")
+        raise SetupError(f"No command is configured. Run: repogate init {shlex.quote(str(settings.root))}")
     if missing := [path for path in (*settings.sandbox.read, *settings.sandbox.write) if not path.exists()]:
         raise SetupError(f"{missing[0]} does not exist. Create it, or take it out of the sandbox table.")
     if settings.sandbox.enabled and os.geteuid() == 0 and settings.root.stat().st_uid != 0:

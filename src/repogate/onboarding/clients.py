@@ -1,68 +1,67 @@
 """Where each client keeps its MCP servers, and how ours is put there."""
 
+import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from repogate.config.host import Host
 from repogate.errors import SetupError
+from repogate.host_paths import canonical
+from repogate.onboarding import jsonc, toml
 from repogate.onboarding.files import update_text
-from repogate.onboarding.jsonc import with_value
 from repogate.onboarding.names import ClientName
+from repogate.process.child import find_program
 
+_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PROJECTS_CONFIG")
 _NAME = "repogate"
 Entry = dict[str, Any]
+
+
+def server_entry(flags: Sequence[str], host: Host, roots: Sequence[Path]) -> Entry:
+    """It works from any folder, with no variable of the operator's shell."""
+    program = Path(sys.executable).with_name("repogate")
+    command, *args = [str(program)] if program.exists() else [sys.executable, "-P", "-m", "repogate"]
+    env = {name: host.env[name] for name in _FOLDER_VARIABLES if host.env.get(name)}
+    search_path = host.env.get("PATH", os.defpath)
+    for name in ("git", "bwrap"):
+        own, bare = (find_program(name, path, roots) for path in (search_path, os.defpath))
+        if own and not (bare and canonical(own) == canonical(bare)):
+            env["PATH"] = search_path
+    return {"command": command, "args": [*args, "serve", *flags], **({"env": env} if env else {})}
 
 
 def settings_file(client: ClientName, host: Host) -> Path:
     """The user's own, never one in a repository."""
     home, env = host.home, host.env
-    apps = (
-        home / "Library/Application Support"
-        if sys.platform == "darwin"
-        else Path(env.get("XDG_CONFIG_HOME") or home / ".config")
-    )
+    apps = Path(env.get("XDG_CONFIG_HOME", ""))
+    if sys.platform == "darwin":
+        apps = home / "Library/Application Support"
+    elif not apps.is_absolute():
+        apps = home / ".config"
     return {
         ClientName.CLAUDE_CODE: Path(env.get("CLAUDE_CONFIG_DIR") or home, ".claude.json"),
         ClientName.CLAUDE_DESKTOP: apps / "Claude/claude_desktop_config.json",
         ClientName.CODEX: Path(env.get("CODEX_HOME") or home / ".codex", "config.toml"),
         ClientName.CURSOR: home / ".cursor/mcp.json",
         ClientName.VSCODE: apps / "Code/User/mcp.json",
-        ClientName.GEMINI: home / ".gemini/settings.json",
+        ClientName.GEMINI: Path(env.get("GEMINI_CLI_HOME") or home, ".gemini/settings.json"),
     }[client]
 
 
 def with_entry(client: ClientName, text: str, entry: Entry) -> str:
     """Keys and variables that a person has added to our entry stay."""
-    values: list[tuple[tuple[str, ...], Any]] = [
-        ((key,), value) for key, value in entry.items() if key != "env"
-    ]
-    values += [(("env", name), value) for name, value in entry.get("env", {}).items()]
-    if client is ClientName.CODEX:
-        return _with_toml_values(text, values)
+    is_toml = client is ClientName.CODEX
+    servers = "mcp_servers" if is_toml else "servers" if client is ClientName.VSCODE else "mcpServers"
     if client in (ClientName.CLAUDE_CODE, ClientName.VSCODE):
-        values.append((("type",), "stdio"))
-    for keys, value in reversed(values):
-        text = with_value(
-            text, ["servers" if client is ClientName.VSCODE else "mcpServers", _NAME, *keys], value
-        )
+        entry = {"type": "stdio", **entry}
+    syntax = toml if is_toml else jsonc
+    text = syntax.with_values(text, {servers: {_NAME: entry}})
+    # A client would go on using the address, or refuse the whole file.
+    if {"url", "httpUrl"} & syntax.read(text)[servers][_NAME].keys():
+        raise ValueError(f"its entry {_NAME} is for a URL, and needs another name")
     return text
-
-
-def _with_toml_values(text: str, values: list[tuple[tuple[str, ...], Any]]) -> str:
-    document = tomlkit.parse(text)
-    for keys, value in values:
-        table: Any = document
-        for key in ("mcp_servers", _NAME, *keys[:-1]):
-            if key not in table:
-                table[key] = {}
-            if not isinstance(table := table[key], dict):
-                raise ValueError(f"{key} is not a table")
-        if table.get(keys[-1]) != value:
-            table[keys[-1]] = value
-    return document.as_string()
 
 
 def register(client: ClientName, file: Path, entry: Entry) -> bool:
@@ -71,5 +70,5 @@ def register(client: ClientName, file: Path, entry: Entry) -> bool:
         return update_text(file, lambda text: with_entry(client, text, entry))
     except ValueError as error:
         raise SetupError(
-            f"{file} cannot be read: {error}. Correct it, or add the entry that --print shows."
+            f"{file} was left as it is: {error}. Correct it, or add the entry that --print shows."
         ) from None

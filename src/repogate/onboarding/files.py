@@ -1,6 +1,8 @@
 """Changes a file that a person keeps, leaving its encoding, line endings, mode and links as they are."""
 
 import os
+import shlex
+import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -18,9 +20,12 @@ def update_text(file: Path, change: Callable[[str], str]) -> bool:
         document = Document.of(str(file), target.read_bytes() if target.exists() else b"", None)
         if (data := rewrite(document, change(document.text)).data) == document.data:
             return False
+        mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
+        if not mode & stat.S_IWUSR:  # A rename would not ask.
+            raise SetupError(f"{file} is read-only. To let it be changed: chmod u+w {shlex.quote(str(file))}")
         target.parent.mkdir(0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent) as folder, open(f"{folder}/new", "wb") as new:
-            os.fchmod(new.fileno(), target.stat().st_mode & 0o777 if target.exists() else 0o600)
+            os.fchmod(new.fileno(), mode)
             new.write(data)
             new.flush()
             os.fsync(new.fileno())

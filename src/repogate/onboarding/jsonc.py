@@ -1,9 +1,9 @@
-"""Sets one value in JSON that may have comments and trailing commas, and touches nothing else."""
+"""Sets values in JSON that may have comments and trailing commas, and touches nothing else."""
 
 import json
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -18,21 +18,37 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
-def with_value(text: str, keys: Sequence[str], value: Any) -> str:
-    """Raises ValueError if the text is not JSON, or has something other than an object on the way."""
-    if not _blanked(_COMMENT, text).strip():
+def _plain(text: str) -> str:
+    return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
+
+
+def read(text: str) -> Any:
+    return json.loads(_plain(text))
+
+
+def with_values(text: str, values: Mapping[str, Any]) -> str:
+    """Merges objects. Raises ValueError if the text is not JSON, or has something other than an object on the way."""
+    if not _plain(text).strip():
         text += "\n" * (text[-1:] not in "\n") + "{}\n"
-    plain = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
-    old, (start, end) = json.loads(plain), (len(plain) - len(plain.lstrip()), len(plain.rstrip()))
-    for depth, key in enumerate(keys):
+    return _merged(text, values, [])
+
+
+def _merged(text: str, values: Mapping[str, Any], at: Sequence[str]) -> str:
+    for key, value in reversed(list(values.items())):  # Each new one goes first.
+        plain = _plain(text)
+        old, start, end = json.loads(plain), len(plain) - len(plain.lstrip()), len(plain.rstrip())
+        for outer in at:
+            old, (start, end) = old[outer], _members(plain, start)[outer]
         if not isinstance(old, dict):
-            raise ValueError(f"{'.'.join(keys[:depth]) or 'the top level'} is not an object")
+            raise ValueError(f"{'.'.join(at) or 'the top level'} is not an object")
         if key not in old:
-            for inner in reversed(keys[depth + 1 :]):
-                value = {inner: value}
-            return _with_member(text, plain, start, end, {key: value}, is_alone=not old)
-        old, (start, end) = old[key], _members(plain, start)[key]
-    return text if old == value else text[:start] + json.dumps(value) + text[end:]
+            text = _with_member(text, plain, start, end, {key: value}, is_alone=not old)
+        elif isinstance(value, dict):
+            text = _merged(text, value, [*at, key])
+        elif old[key] != value:
+            start, end = _members(plain, start)[key]
+            text = text[:start] + json.dumps(value) + text[end:]
+    return text
 
 
 def _members(plain: str, start: int) -> dict[str, tuple[int, int]]:

@@ -14,7 +14,9 @@ from repogate.config.file import parse_settings
 from repogate.config.host import Host
 from repogate.config.selection import alias_for
 from repogate.config.settings import ProjectSettings, Settings
+from repogate.errors import SetupError
 from repogate.host_paths import canonical
+from repogate.onboarding import toml
 from repogate.onboarding.detect import Detector, Proposal
 from repogate.onboarding.files import update_text
 from repogate.onboarding.toolchains import Toolchains
@@ -28,27 +30,37 @@ class Findings:
     read: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # Each a sentence.
 
+    def beyond(self, project: ProjectSettings, host: Host) -> "Findings":
+        """What the project's entry does not have yet."""
+        shown = {_from_home(path, host) for path in project.sandbox.read}
+        return Findings(
+            [each for each in self.commands if each.name not in project.commands],
+            [path for path in self.read if path not in shown],
+            self.left_out,
+        )
+
 
 def examine(root: Path, host: Host) -> Findings:
     with closing(Workspace(ProjectSettings(root=root, hard_links=True), Policy(), watch=False)) as workspace:
         detector = Detector(workspace)
         proposals = detector.proposals()
     findings, toolchains = Findings(), Toolchains(host, root)
+    venv = root / f"{detector.venv}/bin"
+    has_venv = bool(proposals and detector.venv) and toolchains.add_interpreter(venv / "python")
     for each in proposals:
         if "/" in each.argv[0]:
-            is_found = toolchains.add_interpreter(root / f"{detector.venv}/bin/python")
-            why = f"{detector.venv} leads to no Python installation. Make it again"
+            is_found, why = has_venv, f"{detector.venv} leads to no Python installation. Make it again"
         else:
-            is_found = toolchains.add_program(each.argv[0])
-            why = f"{each.argv[0]} is not on PATH. Install it"
+            is_found, why = toolchains.add_program(each.argv[0]), f"{each.argv[0]} is not on PATH. Install it"
         if is_found:
             findings.commands.append(each)
             for program in each.also_needs:
                 toolchains.add_program(program)
         else:
             findings.left_out.append(f"{each.name}: {why}, then run repogate init again.")
+    # As in a shell with the environment activated, where a Makefile finds its pytest.
+    own = [str(venv)] * (has_venv and os.pathsep not in str(venv))
     for each in findings.commands:
-        own = [f"{root}/{detector.venv}/bin"] * ("/" in each.argv[0])
         each.env = {**each.env, **toolchains.env, "PATH": os.pathsep.join([*own, *toolchains.search_path()])}
     findings.read = [_from_home(folder, host) for folder in toolchains.folders]
     return findings
@@ -73,33 +85,31 @@ def record(
     """Only adds: what the entry already says stays. Whether the file changed."""
 
     def change(text: str) -> str:
-        document = tomlkit.parse(text)
-        project = _table(_table(document, "projects"), alias)
-        project.setdefault("root", _from_home(root, host))
-        _extend(project, "permissions", [each.value for each in in_order(permissions)])
-        for each in findings.commands:
-            if each.name not in project.get("commands", ()):
-                command = _table(_table(project, "commands"), each.name)
-                command["argv"] = each.argv
-                if each.args:
-                    command["args"] = tomlkit.string(each.args, literal=True)
-                command["env"] = tomlkit.inline_table()
-                command["env"].update(each.env)
+        old = toml.read(text).get("projects", {}).get(alias, {})
+        entry: dict[str, Any] = {
+            "root": old.get("root", _from_home(root, host)),
+            "permissions": _joined(
+                old.get("permissions", []), [each.value for each in in_order(permissions)]
+            ),
+        }
+        if new := [each for each in findings.commands if each.name not in old.get("commands", ())]:
+            entry["commands"] = {each.name: _command_table(each) for each in new}
         if findings.read:
-            _extend(_table(project, "sandbox"), "read", findings.read)
-        parse_settings(text := document.as_string(), host.config_file, host.home)
+            entry["sandbox"] = {"read": _joined(old.get("sandbox", {}).get("read", []), findings.read)}
+        text = toml.with_values(text, {"projects": {alias: entry}})
+        parse_settings(text, host.config_file, host.home)
         return text
 
-    return update_text(host.config_file, change)
+    try:
+        return update_text(host.config_file, change)
+    except ValueError as error:
+        raise SetupError(f"{host.config_file} was left as it is: {error}. Correct it.") from None
 
 
-def _table(outer: Any, key: str) -> Any:
-    if key not in outer:
-        outer[key] = {}
-    return outer[key]
+def _command_table(command: Proposal) -> dict[str, Any]:
+    rule = {"args": tomlkit.string(command.args, literal=True)} if command.args else {}
+    return {"argv": command.argv, **rule, "env": toml.inline(command.env)}
 
 
-def _extend(table: Any, key: str, values: list[str]) -> None:
-    if key not in table:
-        table[key] = values
-    table[key].extend([value for value in values if value not in table[key]])
+def _joined(old: list[str], new: list[str]) -> list[str]:
+    return [*old, *(each for each in new if each not in old)]

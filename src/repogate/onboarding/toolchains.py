@@ -6,6 +6,7 @@ leads, and that counts only if a whole Python is installed there.
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from repogate.config.host import Host
@@ -20,8 +21,22 @@ _DATA = {
     "pnpm": ("~/.cache/node/corepack", "~/.local/share/pnpm/.tools"),
     "yarn": ("~/.cache/node/corepack",),
 }
-_HOME_VARIABLES = {"~/.rustup": "RUSTUP_HOME", "~/.cargo": "CARGO_HOME", "~/go": "GOPATH"}
+_HOME_VARIABLES = {
+    "~/.rustup": "RUSTUP_HOME",
+    "~/.cargo": "CARGO_HOME",
+    "~/go/pkg/mod": "GOMODCACHE",
+    "~/go": "GOPATH",
+    "~/.cache/node/corepack": "COREPACK_HOME",
+}
 _SHARED = (".local", ".local/share", ".config", ".cache", ".cargo")  # They hold other programs' secrets too.
+_MOST_LINKS = 40
+
+
+def _names_on_the_way(link: Path) -> Iterator[Path]:
+    """By spelling alone, so with `..` after a linked folder it may go round for ever."""
+    while os.path.islink(link):
+        link = Path(os.path.normpath(link.parent / link.readlink()))
+        yield link
 
 
 class Toolchains:
@@ -36,32 +51,33 @@ class Toolchains:
         """False if it is not installed."""
         if (found := find_program(name, self._host.env.get("PATH", os.defpath), [self._root])) is None:
             return False
-        self._add([self._installation(canonical(found)), Path(found), *self._data(name)])
+        self._add([self._installation(canonical(found)), *self._data(name), Path(found)])
+        if (
+            (prefix := Path(found).parent.parent) / "pyvenv.cfg"
+        ).is_file():  # One that the operator activated.
+            self._add([prefix])
+            self.add_interpreter(prefix / "bin/python")
         self._program_folders.add(Path(found).parent)
         return True
 
     def add_interpreter(self, link: Path) -> bool:
         """For a virtual environment's python. False if it leads to no Python."""
         real = canonical(link)
-        if is_system(real):
-            return real.exists()
         prefix = real.parent.parent
-        if real.is_relative_to(
-            self._root
-        ):  # A copy, which finds its library by pyvenv.cfg: try the operator's.
-            return self.add_program("python3")
-        is_python = real.parent.name == "bin" and real.name.startswith(("python", "pypy")) and real.is_file()
-        if not (is_python and any(prefix.glob("lib*/py*/os.py")) and self._is_narrow(prefix)):
+        if not os.path.isfile(real):
             return False
-        self._add([prefix])
-        while link.is_symlink():
-            link = Path(os.path.normpath(link.parent / link.readlink()))
-            # A name on the way is kept only where no checkout can point it elsewhere later.
-            in_home = link.is_relative_to(self._host.home) and link.relative_to(self._host.home).parts[
-                0
-            ].startswith(".")
-            if (in_home or link.is_relative_to("/opt")) and canonical(link) == real:
-                self._add([link.parent.parent if canonical(link.parent.parent) == prefix else link])
+        if real.is_relative_to(self._root):
+            return self.add_program("python3")  # A copy finds its library by pyvenv.cfg: try the operator's.
+        if not is_system(real):
+            is_python = real.parent.name == "bin" and real.name.startswith(("python", "pypy"))
+            if not (is_python and any(prefix.glob("lib*/py*/os.py")) and self._is_narrow(prefix)):
+                return False
+            self._add([prefix])
+        for name in islice(_names_on_the_way(link), _MOST_LINKS):
+            # A name is kept only where no checkout can point it elsewhere later.
+            is_settled = str(name).startswith((f"{self._host.home}/.", "/opt/"))
+            if is_settled and canonical(name) == real:
+                self._add([name.parent.parent if canonical(name.parent.parent) == prefix else name])
         return True
 
     def search_path(self) -> list[str]:
@@ -74,7 +90,7 @@ class Toolchains:
         shown = (
             each
             for each in folders
-            if each.is_dir() and (self._is_shown(each) or each in self._program_folders)
+            if os.path.isdir(each) and (self._is_shown(each) or each in self._program_folders)
         )
         return list(dict.fromkeys([*map(str, shown), "/usr/bin", "/bin"]))
 
@@ -97,7 +113,7 @@ class Toolchains:
 
     def _add(self, paths: Iterable[Path]) -> None:
         for path in paths:
-            if path.exists() and not self._is_shown(path) and self._is_narrow(path):
+            if os.path.exists(path) and not self._is_shown(path) and self._is_narrow(path):
                 self.folders = [*(each for each in self.folders if not each.is_relative_to(path)), path]
 
     def _is_shown(self, path: Path) -> bool:
