@@ -132,6 +132,20 @@ def test_a_run_that_passes_costs_few_characters(scripts):
     assert len(answer.text) < 3000
 
 
+def test_a_run_that_passes_asks_for_no_next_call_but_says_how_to_get_what_it_left_out(scripts):
+    shop = scripts.add("chatty", "seq 3000").serve(server=SMALL)
+    answer = shop.run("chatty")
+    assert answer.next is None
+    assert answer["next_call"] is None
+    assert len(answer.text) <= SMALL["reply_chars"]
+    start, end = GAP.split(answer["output"])
+    offer = re.search(r"(?m)^// Only if you need the output left out: get_job (.*)", answer.text)
+    pages = shop.pages("get_job", **dict(pair.split("=") for pair in offer[1].split()))
+    assert len(pages) > 1
+    whole = start + "".join(page["output"] for page in pages) + end
+    assert whole == "".join(f"{number}\n" for number in range(1, 3001))
+
+
 @pytest.mark.parametrize(
     "flood",
     [

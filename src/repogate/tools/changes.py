@@ -111,7 +111,7 @@ def heading_fields(comparison: Comparison, cursor: str | None, budget: int) -> d
 
 @tool(Permission.GIT)
 def list_changed_files(call: Call, args: WhichChange) -> ChangeSet[ChangedFile]:
-    """Files that a branch, a commit or uncommitted work changes, with line counts."""
+    """Files changed by uncommitted work (the default), a branch or a commit, with line counts."""
     comparison = compare(call.project, args)
     result = ChangeSet[ChangedFile](**heading_fields(comparison, args.cursor, call.budget), files=[])
     room, first = call.budget - len(result.render()), cursor_number(comparison.cursor.read(args.cursor))

@@ -40,7 +40,7 @@ class PatchedFile(ChangedFile):
 
 class GetDiff(WhichChange):
     context_lines: NonNegativeInt = Field(3, description="Default 3")
-    max_chars: int | None = Field(None, ge=1)
+    max_chars: int | None = Field(None, ge=1, description="For a shorter reply")
 
 
 @dataclass
@@ -74,7 +74,7 @@ class _Place:
 
 @tool(Permission.GIT)
 def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
-    """Patches of a branch, a commit (with its message) or uncommitted work, whole file by whole file."""
+    """The diff of uncommitted work (the default), of a branch, or of a commit with its message."""
     comparison = compare(call.project, args)
     changes, total = comparison.changes, len(comparison.changes)
     budget = call.budget_within(args.max_chars)

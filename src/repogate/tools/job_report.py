@@ -132,7 +132,12 @@ def report(call: Call, job: Job, window: Window) -> JobReport:
     asked: dict[str, object] = {"job_id": job.id, **filters, **({"grep": window.grep} if window.grep else {})}
     next_call = None
     if rest:
-        next_call = NextCall("get_job", asked | {"offset": rest[0]} | ({"end": rest[1]} if rest[1] else {}))
+        for_rest = asked | {"offset": rest[0]} | ({"end": rest[1]} if rest[1] else {})
+        if passed and not window.is_page:  # A model takes a next call for a step that is still to do.
+            arguments = " ".join(f"{name}={value}" for name, value in for_rest.items())
+            notes.append(f"Only if you need the output left out: get_job {arguments}")
+        else:
+            next_call = NextCall("get_job", for_rest)
     if not job.is_over and window.end is None and not (rest and window.is_page):
         next_call = NextCall("get_job", asked | {"offset": end, "wait_seconds": 40})
     notes += ["No line matches."] * bool(window.grep and not text)
@@ -186,7 +191,7 @@ def _both_ends(
             first = line.end
             if not tail:
                 first, _, tail = line.within(line.start - room, line.end)
-            gap = f"[… {first - reached:,} bytes from offset {reached} …]\n"
+            gap = f"[… {first - reached:,} bytes left out, from offset {reached} …]\n"
             return _shown(head) + gap + _shown(tail), (reached, first)
         tail = line.data + tail
     return _shown(head + tail), None

@@ -44,7 +44,7 @@ def find_job(site: Site, caller: Caller, job_id: str) -> Job:
 
 class RunCommand(Arguments):
     command: str = Field(description="A name from get_project")
-    args: list[str] = []
+    args: list[str] = Field([], description="Appended to the command; no shell")
     cwd: str = ""
     ref: Ref = None
     timeout_seconds: PositiveFloat | None = None
@@ -53,7 +53,7 @@ class RunCommand(Arguments):
 
 @tool(Permission.RUN)
 def run_command(call: Call, args: RunCommand) -> JobReport:
-    """Run one of the project's commands, sandboxed. Gives its result, or a job to wait for."""
+    """Run the project's tests, build or other named command, sandboxed. Gives its result, or a job to wait for."""
     project, site, caller = call.project, call.site, call.caller
     commands = project.settings.commands
     if (command := commands.get(args.command)) is None:
@@ -103,12 +103,14 @@ def run_command(call: Call, args: RunCommand) -> JobReport:
 
 class GetJob(Arguments):
     job_id: str
-    wait_seconds: NonNegativeFloat | None = Field(None, description=f"For the end; at most {_LONGEST_WAIT}")
+    wait_seconds: NonNegativeFloat | None = Field(
+        None, description=f"Wait for the job to end; at most {_LONGEST_WAIT}"
+    )
     until: str | None = Field(None, description="Wait only for a line that matches this regex")
     grep: str | None = Field(None, description="Show only lines that match this regex")
     stream: Stream = "both"
-    offset: NonNegativeInt | None = None
-    end: NonNegativeInt | None = Field(None, description="From a Next call")
+    offset: NonNegativeInt | None = Field(None, description="Output from this byte on")
+    end: NonNegativeInt | None = Field(None, description="Output up to this byte")
 
 
 @tool(Permission.RUN, takes_project=False, only_looks=True)

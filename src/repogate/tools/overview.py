@@ -135,7 +135,7 @@ class Overview(Result):
 
 @tool(None)
 def get_project(call: Call, args: Arguments) -> Overview:
-    """Start here: branch, recent commits, layout, languages and which guides to read."""
+    """Start here: branch, recent commits, layout, guides to read and commands to run."""
     project = call.project
     result = Overview(
         project=ProjectEntry(project.alias, project.settings.description, in_order(call.rights))
