@@ -1,10 +1,11 @@
+# shellcheck shell=bash
 # Sourced by the scripts that run tests, which need the real sandbox and a real browser.
 
 # Usage: need_package PACKAGE PROGRAM...
 # Unless one of the programs is on PATH, installs the package if that takes no password.
 # Otherwise stops, and prints the command that does.
 need_package() {
-    local package=$1 install as_root=
+    local package=$1 install as_root=''
     shift
     command -v "$@" >/dev/null && return
     if command -v apt-get >/dev/null; then
@@ -18,7 +19,7 @@ need_package() {
     elif command -v apk >/dev/null; then
         install="apk add $package"
     else
-        echo "The tests need Linux and its package $package. Install it, so that $1 is on PATH." >&2
+        echo "The tests need $package. Install it, so that $1 is on PATH." >&2
         exit 1
     fi
     ((EUID == 0)) || as_root="sudo --non-interactive"
@@ -28,9 +29,16 @@ need_package() {
 }
 
 need_bubblewrap() {
-    need_package bubblewrap bwrap
+    [[ $OSTYPE != linux* ]] || need_package bubblewrap bwrap
 }
 
 need_chromium() {
+    local chrome='/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' folder=${venv:?}/browser
+    if [[ -x $chrome ]]; then # macOS puts no browser on PATH.
+        mkdir -p "$folder"
+        printf '#!/bin/sh\nexec "%s" "$@"\n' "$chrome" >"$folder/google-chrome"
+        chmod +x "$folder/google-chrome"
+        PATH=$PATH:$folder
+    fi
     need_package chromium chromium chromium-browser google-chrome
 }

@@ -8,6 +8,8 @@ import os
 import random
 import shutil
 
+import pytest
+
 from commands import RUNNABLE
 from git_server import GitServer, Pinned
 from harness import Repo
@@ -136,6 +138,7 @@ def generate(rng, words, name, schema):
     return rng.choice(rng.choice(fitting if fitting and rng.random() < 0.95 else list(words.values())))
 
 
+@pytest.mark.linux
 def test_no_generated_call_to_any_tool_leaks_the_marker_or_changes_its_files(repo, machine, tmp_path, capfd):
     outside = Repo(tmp_path / "outside")
     plant(repo, outside)

@@ -41,7 +41,7 @@ def test_it_builds_nothing_when_the_index_is_off(machine, repo):
     assert not (machine.cache / "index").exists()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="mounts a tmpfs in a user namespace")
+@pytest.mark.linux
 def test_a_full_cache_disk_is_reported_and_leaves_no_file_and_searches_go_on(machine, repo):
     repo.commit(files={"a.txt": "needle " + " ".join(map(str, range(10_000)))})
     machine.configure({"index": {"min_files": 1}, "projects": {"shop": {"root": str(repo.root)}}})

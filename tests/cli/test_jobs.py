@@ -3,11 +3,14 @@
 import re
 import subprocess
 
+import pytest
+
 from commands import PAUSE
 from harness import PROGRAM
 from mcp_client import PATIENCE
 
 
+@pytest.mark.linux
 def test_jobs_lists_the_newest_first_with_command_and_result(scripts, machine):
     shop = scripts.add("good", "true").add("bad", "exit 3").serve()
     good, bad = shop.run("good")["job_id"], shop.run("bad")["job_id"]
@@ -18,6 +21,7 @@ def test_jobs_lists_the_newest_first_with_command_and_result(scripts, machine):
     )
 
 
+@pytest.mark.linux
 def test_show_prints_the_whole_output_and_what_changed(scripts, machine):
     shop = scripts.add("long", "seq 9000; echo new > made.txt").add("later", "true").serve()
     answer = shop.run("long")
@@ -28,6 +32,7 @@ def test_show_prints_the_whole_output_and_what_changed(scripts, machine):
     assert [fact for fact in ("passed", "made.txt", answer["change_id"]) if fact not in done.stdout] == []
 
 
+@pytest.mark.linux
 def test_follow_prints_each_line_as_it_comes_and_stops_with_the_job(scripts, machine):
     job = scripts.add("steps", f"echo first; {PAUSE}; echo second >&2").serve().start("steps")
     argv = ["timeout", str(PATIENCE), *PROGRAM, "jobs", "follow", job]

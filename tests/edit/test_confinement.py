@@ -178,6 +178,7 @@ def test_the_servers_own_files_are_out_of_reach_inside_a_root(machine, tmp_path)
         assert shop.call(tool, **arguments).code == "PATH_DENIED", tool
 
 
+@pytest.mark.linux
 def test_odd_and_innocent_names_work_in_every_write_tool(shop, repo):
     odd = [
         "a b.txt",

@@ -237,7 +237,7 @@ def mount_small_disk(folder):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "small", folder], check=True)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="mounts a tmpfs in a user namespace")
+@pytest.mark.linux
 @pytest.mark.parametrize("operation", ["patch", "undo"])
 @pytest.mark.parametrize("full", ["project", "state"])
 def test_a_disk_that_fills_at_any_point_leaves_all_or_nothing_and_says_which(

@@ -72,6 +72,7 @@ def test_no_write_tool_is_listed_or_works_without_the_write_permission(granting,
 
 
 @pytest.mark.parametrize("held", [WRITABLE, ["search", "run"]], ids=["no run", "no read"])
+@pytest.mark.linux
 def test_no_run_tool_is_listed_or_works_without_the_run_and_read_permissions(scripts, held):
     full = scripts.add("quick", "true").serve()
     job = {"job_id": full.run("quick")["job_id"]}

@@ -157,7 +157,7 @@ def test_text_in_any_encoding_is_diffed_like_the_clean_file(repo, serve, encodin
     [
         *((name, name) for name in ["a b", 'a"b', "-n", ":(top)a", "[id].js", "*", "文件.py", "n" * 250]),
         ("a\nb", r"a\x0ab"),
-        (os.fsdecode(b"caf\xe9"), r"caf\xe9"),
+        pytest.param(os.fsdecode(b"caf\xe9"), r"caf\xe9", marks=pytest.mark.linux),
     ],
 )
 def test_an_odd_name_is_shown_so_that_it_can_be_sent_back(repo, serve, name, shown):

@@ -42,6 +42,7 @@ def command_lines(url):
     return [line for line in found if url in line]
 
 
+@pytest.mark.linux
 def test_the_token_reaches_the_server_and_no_argument_list_file_or_message(private, tmp_path, capfd):
     private.upstream.commit("Second", {"a.py": "two\n"})
     private.server.flowing.clear()

@@ -134,8 +134,10 @@ def test_a_split_index_and_packed_refs_stay_usable(pinned):
     assert pinned.served.call("git_status")["files"] == []
 
 
-def test_a_sparse_checkout_stays_sparse_and_keeps_its_line_endings(pinned):
-    local = pinned.clone("--sparse", "--config=core.autocrlf=true", name="sparse")
+def test_a_sparse_checkout_stays_sparse_and_keeps_its_line_endings(pinned, tmp_path):
+    (template := tmp_path / "template/info").mkdir(parents=True)  # Git 2.34 does not make it.
+    flags = "--sparse", "--config=core.autocrlf=true", f"--template={template.parent}"
+    local = pinned.clone(*flags, name="sparse")
     pinned.serve()
     pinned.upstream.commit("Second", {"a.py": "two\n", "lib/c.py": "ocean\n", "lib/d.py": "new\n"})
     pinned.syncs()

@@ -5,7 +5,6 @@ import os
 import random
 import re
 import shutil
-import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +19,6 @@ from repogate.search.index.segment import FOOTER, FORMAT, Damaged, Segment
 
 FILES = {f"part{n % 3}/{n:02}.txt": f"common words\nname_{n:02}_{n * 7919}\n" for n in range(12)}
 NEEDLE, HOLDER = "name_07_55433", "part1/07.txt"
-with_inotify = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has inotify")
 
 
 class Shop:
@@ -166,7 +164,7 @@ def assert_sees_a_new_file(shop, served, path):
     assert path in [file["path"] for file in served.call("git_status")["files"]]
 
 
-@with_inotify
+@pytest.mark.linux
 def test_a_write_whose_event_was_lost_in_an_overflow_is_seen(indexed):
     noise = [indexed.repo.write(name, "") for name in ("one", "two")]
     assert_sees_a_new_file(indexed, served := indexed.serve(), "first.txt")
@@ -179,7 +177,7 @@ def test_a_write_whose_event_was_lost_in_an_overflow_is_seen(indexed):
     assert served.gate.site.project("shop").workspace.watcher.is_live
 
 
-@with_inotify
+@pytest.mark.linux
 @pytest.mark.parametrize("watches", [0, 2, 4])
 def test_changes_are_seen_when_watches_run_out(indexed, monkeypatch, watches):
     from inotify_simple import INotify
@@ -277,3 +275,42 @@ def test_files_that_changed_during_a_build_are_indexed_by_the_next(indexed):
     assert state(served).endswith("101 changed since")
     found(served)
     assert not state(served).endswith("101 changed since")
+
+
+def test_a_large_file_replaced_after_the_lookup_is_read_whole(tmp_path, monkeypatch):
+    shop, filler = Shop(tmp_path), "a line that fills the file up\n"
+    shop.repo.write("large.txt", filler * 3000 + "rare_word\n")
+    build(served := shop.serve())
+    index = served.gate.site.project("shop").index
+    look_up = index.candidates
+
+    def replacing(*args):
+        candidates = look_up(*args)
+        shop.repo.write("large.txt", "rare_word\n" + filler * 3500)
+        return candidates
+
+    monkeypatch.setattr(index, "candidates", replacing)
+    assert [match["line"] for match in served.call("search_code", query="rare_word")["matches"]] == [1]
+    shop.machine.close()
+
+
+def test_a_closed_index_starts_no_build(tmp_path):
+    shop = Shop(tmp_path)
+    index = shop.serve(index={"background": True}).gate.site.project("shop").index
+    index.close()
+    index.candidates([NEEDLE], "")
+    index.tend()
+    assert index.state() == "none yet"
+    shop.machine.close()
+
+
+def test_the_index_command_builds_again_over_a_damaged_row(tmp_path):
+    shop = Shop(tmp_path)
+    build(shop.serve())
+    [file] = shop.files()
+    file.write_bytes(bytes([file.read_bytes()[0] ^ 1]) + file.read_bytes()[1:])
+    with pytest.raises(Damaged):
+        Segment(file).verify()
+    assert shop.machine.run("index").returncode == 0
+    Segment(file).verify()
+    shop.machine.close()

@@ -48,6 +48,7 @@ def test_the_server_lives_through_garbage(machine, flags):
             assert "1\talpha" in text_of(server.call("read_file", path="a.txt")), line[:80]
 
 
+@pytest.mark.linux
 def test_a_name_that_is_not_utf8_crosses_the_wire_both_ways(machine, repo, flags):
     repo.write(os.fsdecode(b"caf\xe9.txt"), "beta\n")
     with Pipe(machine, *flags, "--structured") as server:

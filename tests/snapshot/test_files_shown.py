@@ -155,6 +155,7 @@ def test_a_ref_must_name_a_commit_and_needs_the_git_permission(repo, serve, tool
     assert without_git.call(tool, ref="main", **arguments).code == "PERMISSION_DENIED"
 
 
+@pytest.mark.linux
 def test_an_ignore_file_that_is_not_utf8_is_honoured(repo, serve):
     repo.write(".gitignore", b"caf\xe9.txt\n")
     repo.write(os.fsdecode(b"caf\xe9.txt"), "")

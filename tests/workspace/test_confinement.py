@@ -205,6 +205,7 @@ def call_under(machine, wrapper, *arguments):
 
 
 @pytest.mark.parametrize(("source", "target"), [("", "mnt"), ("notes.txt", "mnt/notes.txt")])
+@pytest.mark.linux
 def test_a_nested_mount_is_refused_and_the_config_key_is_named(repo, machine, outside, source, target):
     repo.write("mnt/notes.txt", "covered\n")
     script = 'mount --bind "$1" "$2" && shift 2 && exec "$@"'
@@ -220,6 +221,7 @@ def test_a_nested_mount_is_refused_and_the_config_key_is_named(repo, machine, ou
     assert MARKER in call_under(machine, mounted, "read_file", "path=mnt/notes.txt")
 
 
+@pytest.mark.linux
 def test_what_cannot_be_read_is_skipped_and_counted(repo, machine, outside):
     repo.write("locked/b.py", "inside\n").parent.chmod(0)
     machine.serve(repo.root)

@@ -29,6 +29,7 @@ NAMES = [
 
 @pytest.mark.parametrize("ref", [None, "HEAD"])
 @pytest.mark.parametrize("shape", ["{}", "{}/file"])
+@pytest.mark.linux
 def test_every_name_can_be_sent_back_as_it_is_shown(repo, serve, ref, shape):
     repo.commit(files={shape.format(name): f"needle {n}\n" for n, name in enumerate(NAMES)})
     served = serve(repo.root)
@@ -46,6 +47,7 @@ def test_every_name_can_be_sent_back_as_it_is_shown(repo, serve, ref, shape):
     assert all(line.isprintable() for line in listing.text.split("\n"))
 
 
+@pytest.mark.linux
 def test_a_name_that_is_not_utf8_is_shown_escaped(repo, serve):
     repo.write(os.fsdecode(b"caf\xe9.txt"), "x\n")
     assert r"caf\xe9.txt" in serve(repo.root).call("list_files").text
