@@ -68,7 +68,7 @@ def check_trust(layout: Layout, root: Path, trusted: Sequence[Path], work_tree_s
 
     require(layout.git_folder, ".git")
     require(layout.common, "commondir")
-    pending, seen = [layout.common / name for name in SHARED], set()
+    pending, seen = [layout.git_folder / "reftable", *(layout.common / name for name in SHARED)], set()
     while pending:
         place = Path(os.path.realpath(pending.pop()))
         if place not in seen:

@@ -7,7 +7,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,16 +18,28 @@ from repogate.host_paths import Stamp, stamp
 _HEADS = ("HEAD", "ORIG_HEAD", "FETCH_HEAD", "MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
+def _link(folder: Path, targets: Mapping[str, Path]) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, target in targets.items():
+        with suppress(FileExistsError):
+            (folder / name).symlink_to(target)
+
+
 class PrivateFolder:
     def __init__(self, path: Path, layout: Layout, settings: GitSettings) -> None:
         self.path = path
         self._layout = layout
         self._copied: dict[str, Stamp | None] = {}
         (path / "info").mkdir(parents=True, exist_ok=True)
-        for name in SHARED:
-            with suppress(FileExistsError):
-                (path / name).symlink_to(layout.common / name)
-        self._put("config", settings.private_config())
+        links = {name: layout.common / name for name in SHARED}
+        _link(path, links | {"reftable": layout.git_folder / "reftable"})
+        if settings.has_reftable and layout.git_folder != layout.common:
+            # A linked worktree's HEAD is in a table of its own, and git looks for the branches in another.
+            _link(path / "common", links | {"config": path / "config", "info": path / "info"})
+            self._put("commondir", b"common\n")
+        else:
+            (path / "commondir").unlink(missing_ok=True)
+        self._put("config", settings.private_config(reftable=settings.has_reftable))
         # With `diff` unset, no attribute can pass source off as binary or choose a diff driver.
         self._put("info/attributes", read_small(layout.common / "info/attributes") + b"\n* !diff\n")
 

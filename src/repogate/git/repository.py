@@ -17,7 +17,7 @@ from repogate.git.launcher import DiffTree, Launcher, decode
 from repogate.git.layout import Layout, check_trust, find_layout, read_small
 from repogate.git.objects import Objects
 from repogate.git.private import PrivateFolder
-from repogate.git.settings import GitSettings, read_git_settings
+from repogate.git.settings import GitSettings, check_format, read_git_settings
 from repogate.host_paths import Stamp, canonical, stamp
 from repogate.process.child import find_program
 from repogate.workspace.paths import show
@@ -211,13 +211,14 @@ class RepositoryFinder:
             # A git folder's own time moves at every commit; what it holds is watched instead.
             if watched[-1] == layout.git_folder:
                 watched.pop()
-            watched += [layout.git_folder / "commondir", layout.git_folder / "gitdir"]
+            watched += [layout.git_folder / name for name in ("commondir", "gitdir", "reftable")]
             stores = ("shallow", "refs", "objects/pack", "objects/info/alternates", "info/attributes")
             watched += [layout.common / name for name in stores]
         stamps = [stamp(path) for path in watched]
         self._settings = settings = self._git.settings(layout)
         if layout:
             check_trust(layout, self._project_root, self._trusted, settings.get("core.worktree"))
+            check_format(layout, settings)
             self._repository = Repository(self._git, self._folder, layout, settings)
         self._watched = [str(path) for path in (*watched, *settings.sources)]
         self._stamps = stamps + [stamp(path) for path in settings.sources]

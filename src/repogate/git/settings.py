@@ -8,10 +8,10 @@ from pathlib import Path
 
 from repogate.errors import Code, Refusal
 from repogate.git.launcher import Launcher
-from repogate.git.layout import Layout
+from repogate.git.layout import Layout, read_small
 
 _DATA_KEYS = re.compile(
-    r"extensions\.(objectformat|refstorage)|index\.sparse"
+    r"extensions\.objectformat|index\.sparse"
     r"|core\.(filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol|sparsecheckout(cone)?)"
     r"|branch\..+\.(remote|merge)|remote\..+\.fetch"
 )
@@ -25,6 +25,11 @@ class GitSettings:
     entries: list[tuple[str, str]]
     sources: list[Path]  # Every file that was or could be read, includes too.
     excludes_file: Path
+    has_own: bool  # Whether any entry is the repository's.
+
+    @property
+    def has_reftable(self) -> bool:
+        return self.get("extensions.refstorage") == "reftable"
 
     def get(self, key: str) -> str | None:
         return next((value for name, value in reversed(self.entries) if name == key), None)
@@ -32,8 +37,9 @@ class GitSettings:
     def is_on(self, key: str) -> bool:
         return (self.get(key) or "").lower() in ("true", "yes", "on", "1")
 
-    def private_config(self) -> bytes:
+    def private_config(self, *, reftable: bool) -> bytes:
         kept = [entry for entry in self.entries if _DATA_KEYS.fullmatch(entry[0])]
+        kept += [("extensions.refstorage", "reftable")] * reftable
         kept.append(("core.excludesfile", str(self.excludes_file)))
         return os.fsencode(_OURS + "".join(_entry(*entry) for entry in kept))
 
@@ -49,7 +55,24 @@ def _entry(key: str, value: str) -> str:
 
 def expand(path: str, base: Path, home: Path) -> Path:
     """A path as git's config means it."""
-    return home / path[2:] if path.startswith("~/") else base / path
+    path = path.removeprefix(":(optional)")
+    return home / path[2:] if path.startswith("~/") else base / os.path.expanduser(path)
+
+
+def check_format(layout: Layout, settings: GitSettings) -> None:
+    # Git passes over the config of a repository that it cannot use, and only warns.
+    if not settings.has_own and b"repositoryformatversion" in read_small(layout.common / "config").lower():
+        raise Refusal(
+            Code.GIT_ERROR,
+            "This git cannot use the repository: it is damaged, or in a newer format (reftable needs git 2.45). "
+            "The operator can look with git status, or put a newer git on the server's PATH.",
+        )
+    if settings.get("extensions.refstorage") not in (None, "files", "reftable"):
+        raise Refusal(
+            Code.GIT_ERROR,
+            "The repository keeps its refs in a place of its own (extensions.refStorage), which is not read. "
+            "The operator can serve an ordinary clone of it.",
+        )
 
 
 def read_git_settings(
@@ -73,4 +96,4 @@ def read_git_settings(
             sources.add(expand(value, source.parent, home))
         elif key == "core.excludesfile" and scope in ("system", "global"):
             excludes_file = expand(value, home, home)
-    return GitSettings(entries, sorted(sources), excludes_file)
+    return GitSettings(entries, sorted(sources), excludes_file, "local" in fields[::3])

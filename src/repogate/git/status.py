@@ -14,6 +14,7 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
     "BISECT_LOG": "bisect",
 }
+_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # The other signs are files in every format.
 _FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10}
 
 
@@ -53,8 +54,12 @@ def read_status(repository: Repository, paths: list[str] | None = None) -> Statu
 
 
 def operation_in_progress(repository: Repository) -> str | None:
-    folder = repository.layout.git_folder
-    return next((name for sign, name in _OPERATIONS.items() if os.path.lexists(f"{folder}/{sign}")), None)
+    def exists(sign: str) -> bool:
+        if sign in _REFS and repository.settings.has_reftable:
+            return repository.find_commit(sign) is not None
+        return os.path.lexists(f"{repository.layout.git_folder}/{sign}")
+
+    return next((name for sign, name in _OPERATIONS.items() if exists(sign)), None)
 
 
 def parse_status(output: bytes, prefix: str) -> Status:
