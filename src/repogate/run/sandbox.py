@@ -4,7 +4,6 @@ import json
 import os
 import re
 import select
-import signal
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -12,15 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from repogate.errors import Code, Refusal
 from repogate.process.stream import Streaming
 from repogate.run import seccomp
 from repogate.run.mounts import Mount, in_order
+from repogate.run.syscalls import in_memory, kill_process, open_process
 
 Overlays = Literal["native", "helper", "none"]
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--cap-drop", "ALL", "--new-session", "--die-with-parent"),
 )
+_MOST_WORDS = 8990  # Bubblewrap takes 9,000, and counts those that name our descriptors.
 _HELPER = Path(__file__).with_name("overlay_helper.py")
 
 
@@ -59,6 +61,12 @@ class Sandbox:
         # Not bubblewrap's own environment, where LD_PRELOAD would act outside the sandbox.
         options += [word for pair in launch.env.items() for word in ("--setenv", *pair)]
         options += ["--remount-ro", "/", "--chdir", launch.cwd]
+        if len(options) + len(launch.argv) > _MOST_WORDS:
+            raise Refusal(
+                Code.SANDBOX_UNAVAILABLE,
+                "This needs more mounts or arguments than bubblewrap takes. Pass fewer arguments, or ask the "
+                "operator to shorten sandbox.read. Without sandbox.overlay, each entry of node_modules is a mount.",
+            )
         return [sys.executable, "-I", "-S", str(_HELPER), *helper, "--"] if helper else [], list(
             map(str, options)
         )
@@ -81,8 +89,8 @@ class Confined(Streaming):
             self._status = later.enter_context(open(status, "rb"))
             closing.callback(os.close, go)
             given = {
-                "--args": _in_memory(b"".join(os.fsencode(word) + b"\0" for word in options)),
-                "--seccomp": _in_memory(seccomp.program()),
+                "--args": in_memory(b"".join(os.fsencode(word) + b"\0" for word in options)),
+                "--seccomp": in_memory(seccomp.program()),
                 "--json-status-fd": reporting,
                 "--block-fd": waiting,
             }
@@ -96,7 +104,7 @@ class Confined(Streaming):
                     os.close(descriptor)
             with suppress(ValueError, OSError):  # It did not get that far.
                 pid = json.loads(self._status.readline())["child-pid"]
-                self._init = os.pidfd_open(pid)
+                self._init = open_process(pid)
                 later.callback(os.close, self._init)
                 later.callback(os.close, os.open(f"/proc/{pid}/ns/mnt", os.O_RDONLY))
 
@@ -104,16 +112,10 @@ class Confined(Streaming):
         """Returns once no process of the sandbox lives, so that its view can be read in peace."""
         if self._init is not None:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+                kill_process(self._init)
             exited = select.poll()
             exited.register(self._init, select.POLLIN)
             exited.poll()
         rest = super().end()
         self.has_run = b'"exit-code"' in self._status.read()  # Reported only if the program was started.
         return rest
-
-
-def _in_memory(data: bytes) -> int:
-    descriptor = os.memfd_create("repogate")
-    os.pwrite(descriptor, data, 0)
-    return descriptor

@@ -1,27 +1,11 @@
 """The system calls that a command may not make, as a BPF program for bubblewrap."""
 
 import errno
-import os
 import socket
 import struct
-from typing import NamedTuple
 
-from repogate.errors import Code, Refusal
+from repogate.run.syscalls import numbers
 
-
-class _Calls(NamedTuple):
-    architecture: int
-    socket: int
-    socketpair: int
-    clone: int
-    unshare: int
-    add_key: int  # Then request_key and keyctl: the operator's keyring is inherited.
-
-
-_MACHINES = {
-    "x86_64": _Calls(0xC000003E, 41, 53, 56, 272, 248),
-    "aarch64": _Calls(0xC00000B7, 198, 199, 220, 97, 217),
-}
 _IO_URING, _CLONE3, _X32, _NEW_USER, _NETLINK = (425, 426, 427), 435, 0x40000000, 0x10000000, 16
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
@@ -44,16 +28,15 @@ def _when(test: int, value: int, *then: bytes) -> bytes:
 
 
 def program() -> bytes:
-    calls = _MACHINES.get(os.uname().machine)
-    if calls is None:
-        raise Refusal(Code.SANDBOX_UNAVAILABLE, "The sandbox needs an x86-64 or ARM64 processor.")
+    calls = numbers()
     argument, unknown = _op(_LOAD, _FIRST_ARGUMENT), _fail(errno.ENOSYS)
     families = [
         _when(_IF_EQUAL, each, _ALLOW) for each in (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, _NETLINK)
     ]
     no_new_user = _when(_IF_ANY_BIT, _NEW_USER, _fail(errno.EPERM))
+    keyring = range(calls.add_key, calls.add_key + 3)  # The operator's is inherited.
     # The flags of clone3 lie where a filter cannot look. Told that it is unknown, libc uses clone.
-    absent = (*_IO_URING, _CLONE3, *range(calls.add_key, calls.add_key + 3))
+    absent = (*_IO_URING, _CLONE3, *keyring)
     return b"".join(
         [
             _op(_LOAD, _ARCHITECTURE) + _op(_IF_EQUAL, calls.architecture, 1) + unknown,

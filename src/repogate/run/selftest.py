@@ -14,6 +14,7 @@ from repogate.host_paths import canonical
 from repogate.process.child import Child, find_program
 from repogate.run.mounts import Mount, surroundings
 from repogate.run.sandbox import Confined, Launch, Overlays, Sandbox
+from repogate.run.syscalls import open_process
 from repogate.run.views import Masks
 from repogate.scratch import remove_tree
 
@@ -34,7 +35,15 @@ _OTHERWISE = "Or set sandbox.enabled = false to run commands unconfined."
 
 def proven_sandbox(host: Host, scratch: Path, roots: Sequence[Path]) -> Sandbox:
     if sys.platform != "linux":
-        raise _unavailable("The sandbox needs Linux.")
+        raise _unavailable(
+            "The sandbox needs Linux. The operator can serve the project from a Linux machine."
+        )
+    try:
+        os.close(open_process(os.getpid()))
+    except OSError:  # Without it, nothing tells when the last process of a command has ended.
+        raise _unavailable(
+            "The sandbox needs pidfd_open. The operator can move to Linux 5.3 or later, or allow it in the container."
+        ) from None
     search_path = os.pathsep.join([host.env.get("PATH", ""), "/usr/local/bin", os.defpath])
     if (program := find_program("bwrap", search_path, roots)) is None:
         raise _unavailable(
