@@ -51,6 +51,14 @@ def test_a_refusal_leads_to_every_endpoint_at_the_public_address(server):
     assert "none" in issuer["token_endpoint_auth_methods_supported"]
 
 
+def test_the_metadata_promises_the_issuers_name_and_an_error_carries_it(server, client):
+    issuer = server.http.get("/.well-known/oauth-authorization-server").json()
+    assert issuer["authorization_response_iss_parameter_supported"] is True
+    answer = query_of(client.authorize(code_challenge=None))
+    assert (answer["error"], answer["iss"], answer["state"]) == ("invalid_request", PUBLIC, "a state & more")
+    assert "iss" not in query_of(client.authorize())
+
+
 def test_a_final_slash_is_served_with_no_redirect(server):
     assert server.post(FIXED_TOKEN, to="/mcp/", headers=[("X-Forwarded-Proto", "https")]).status_code == 200
 

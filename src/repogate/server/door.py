@@ -1,6 +1,7 @@
 """What every HTTP request passes first: Host, Origin, sign-in, and the caps on size and number."""
 
 import asyncio
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -48,7 +49,8 @@ class Door:
     refusals: Refusals
 
     def __post_init__(self) -> None:
-        self._hosts = {origin.partition("://")[2] for origin in self.origins}
+        self._origins = set(map(_plain, self.origins))
+        self._hosts = {_plain(origin.partition("://")[2]) for origin in self._origins}
         self._under_way = defaultdict[tuple[str, bool], Counter[str]](Counter)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -77,11 +79,11 @@ class Door:
 
     def _check_addresses(self, headers: Headers) -> None:
         """No proxy header is read: the public address comes from the config."""
-        if headers.get("host", "").lower().removesuffix(":443") not in self._hosts:
+        if _plain(headers.get("host", "")) not in self._hosts:
             raise _TurnedAway(
                 421, "foreign_host", "This host is not served. The operator can set it as --public-url."
             )
-        if any(origin.lower() not in self.origins for origin in headers.getlist("origin")):
+        if any(_plain(origin) not in self._origins for origin in headers.getlist("origin")):
             raise _TurnedAway(403, "foreign_origin", "Requests from another site's pages are refused.")
 
     def _sign_in(self, headers: Headers) -> Caller:
@@ -153,6 +155,11 @@ class Door:
             return unread.pop() if unread else await receive()
 
         return replay
+
+
+def _plain(address: str) -> str:
+    """Clients leave out a port that is their scheme's own. A bare host may be of either scheme."""
+    return re.sub(r"^(http://.+):80$|^(https://.+):443$|^([^/]+):(?:80|443)$", r"\1\2\3", address.lower())
 
 
 def _error(status: int, error: str, advice: str, headers: dict[str, str] | None = None) -> JSONResponse:

@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-import resource
 import signal
 import socket
 
 import uvicorn
-from mcp.server.auth.routes import create_auth_routes, create_protected_resource_routes
-from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from mcp.server.auth.routes import create_protected_resource_routes
+from mcp.server.auth.settings import AuthSettings
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.routing import Route, Router
 
@@ -18,22 +17,18 @@ from repogate.audit.stderr import OfferingHandler, offer
 from repogate.auth.bearer import Bearers
 from repogate.config.remote import MCP_PATH, HttpSettings
 from repogate.gate.pipeline import Gate
+from repogate.process.inherited import reset_inherited
 from repogate.server.connections import ACCEPTED_PER_TURN, KEEP_ALIVE_SECONDS, Connection, PacedServer
 from repogate.server.door import FORM_ERRORS, RESOURCE_METADATA_PATH, Door
 from repogate.server.http_sessions import Sessions
 from repogate.server.protocol import Context, Protocol
-
-_DESCRIPTORS = 4096
 
 
 def serve_http(gate: Gate, bearers: Bearers, http: HttpSettings, listener: socket.socket) -> None:
     handler = OfferingHandler()
     handler.addFilter(_is_our_fault)
     logging.basicConfig(handlers=[handler], level=logging.ERROR)
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(
-        resource.RLIMIT_NOFILE, (max(soft, _DESCRIPTORS if hard < 0 else min(hard, _DESCRIPTORS)), hard)
-    )
+    reset_inherited()
     # Uvicorn raises the signal again when done, and we have yet to clean up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
@@ -103,6 +98,7 @@ async def _serve(
 
 def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refusals: Refusals) -> Router:
     from repogate.server.consent import ConsentPage
+    from repogate.server.issuer import issuer_routes
     from repogate.server.oauth import CONSENT_PATH, SCOPES, Provider
 
     provider = Provider(bearers.grants, url, gate.site.settings.limits.refresh_grace_seconds, refusals)
@@ -114,9 +110,8 @@ def _oauth_routes(gate: Gate, bearers: Bearers, url: str, refusals: Refusals) ->
     described = create_protected_resource_routes(
         urls.resource_server_url, [urls.issuer_url], SCOPES, "repogate"
     )[0]
-    registration = ClientRegistrationOptions(enabled=True, default_scopes=SCOPES)
     routes = [
-        *create_auth_routes(provider, urls.issuer_url, None, registration, RevocationOptions(enabled=True)),
+        *issuer_routes(provider, urls.issuer_url),
         *(
             Route(path, described.endpoint)
             for path in (RESOURCE_METADATA_PATH, described.path, described.path + "/")
