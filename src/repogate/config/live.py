@@ -1,19 +1,25 @@
 """Notices when the config file changes, and keeps the last good settings when it breaks."""
 
 import logging
+import os
 import re
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from repogate.config.file import parse_settings, read_text
 from repogate.config.host import Host
 from repogate.config.selection import Selection, read_config, select
 from repogate.config.settings import Settings
 from repogate.errors import SetupError
-from repogate.host_paths import stamp
+from repogate.host_paths import Stamp, stamp
 
 _log = logging.getLogger("repogate")
-_HOST_PATH = re.compile(r"(?<!\w)/[^\s:]+")
+_EMPTY = "the file is empty or gone"
+# All that a caller learns of a complaint. The rest may name host paths, and projects that are not theirs.
+_TELLABLE = re.compile(rf"{_EMPTY}|line \d+, column \d+|(?<=[. ])\w{{1,40}} is not a known key")
+_CLOCK_TICK_NS = 20_000_000
 
 
 class LiveSettings:
@@ -21,33 +27,53 @@ class LiveSettings:
         self._host = host
         self._check = check
         self._lock = threading.Lock()
-        self._stamp = stamp(host.config_file)
-        self.current = self._load(selection)
-        self._had_text = bool(self._stamp and self._stamp.size)
+        self._stamp = _settled(stamp(host.config_file))
+        self._is_pipe = os.path.exists(host.config_file) and not os.path.isfile(host.config_file)
+        self._written = read_config(selection, host)
         # To take the last project out of the file is not to ask for the server's current folder.
-        self._selection = replace(selection, may_serve_here=not read_config(selection, host).projects)
-        self.problem: str | None = None
+        self._selection = replace(selection, may_serve_here=not self._written.projects)
+        self.current = self._finish(self._written)
+        self._complaint: str | None = None
 
-    def refresh(self) -> bool:
-        """Whether `current` has changed."""
+    @property
+    def problem(self) -> str | None:
+        if (complaint := self._complaint) is None:
+            return None
+        found = _TELLABLE.search(complaint)
+        return f"The operator can run repogate doctor{f' ({found[0]})' if found else ''}."
+
+    def refresh(self) -> None:
         with self._lock:
-            if (now := stamp(self._host.config_file)) == self._stamp:
-                return False
-            self._stamp, before = now, self.current
+            now = stamp(self._host.config_file)
+            # A refused file is tried again, since its fault may lie elsewhere, as with an unplugged disk.
+            if self._is_pipe or (now == self._stamp and self._complaint is None):
+                return
+            self._stamp = _settled(now)
             try:
-                if self._had_text and not (now and now.size):  # An editor may be half way through saving it.
-                    raise SetupError("The config file is empty or gone.")
-                settings = self._load(self._selection)
-                if stamp(self._host.config_file) == now:
-                    self.current, self.problem, self._had_text = settings, None, bool(now and now.size)
-            except SetupError as error:
-                _log.error("The last good config stays in use. %s", error)
-                self.problem = _HOST_PATH.sub("…", str(error).replace(str(self._host.config_file), "config"))[
-                    :300
-                ]
-            return self.current != before
+                self._reload()
+            except Exception as error:  # Whatever the file holds, the server goes on.
+                if str(error) != self._complaint:
+                    _log.error("The last good config stays in use. %s", error)
+                self._complaint = str(error)
+            else:
+                self._complaint = None
 
-    def _load(self, selection: Selection) -> Settings:
-        settings = select(selection, self._host)
+    def _reload(self) -> None:
+        file = self._host.config_file
+        text = read_text(file) if os.path.lexists(file) else ""
+        # An editor may be half way through saving it.
+        if self._written.model_fields_set and not text.strip():
+            raise SetupError(f"{file}: {_EMPTY}. Put it back, or restart the server.")
+        written = parse_settings(text, file, self._host.home)
+        self.current, self._written = self._finish(written), written
+
+    def _finish(self, written: Settings) -> Settings:
+        settings = select(self._selection, self._host, written)
         self._check(settings)
         return settings
+
+
+def _settled(now: Stamp | None) -> Stamp | None:
+    """For a file that could be written again within one tick of the clock, a stamp that matches none."""
+    is_fresh = now and abs(time.time_ns() - now.ctime_ns) < _CLOCK_TICK_NS
+    return Stamp(0, 0, 0, 0) if is_fresh else now

@@ -32,9 +32,9 @@ def read_config(selection: Selection, host: Host) -> Settings:
     return read_settings(host.config_file, host.home) if has_file else Settings()
 
 
-def select(selection: Selection, host: Host) -> Settings:
+def select(selection: Selection, host: Host, written: Settings | None = None) -> Settings:
     """The finished settings: only the chosen projects, each with a canonical root."""
-    settings = read_config(selection, host)
+    settings = written or read_config(selection, host)
     projects: dict[str, ProjectSettings] = {}
     for alias, project, source in _candidates(selection, settings, host):
         root = checked_root(project.root, source, host.home)

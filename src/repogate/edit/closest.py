@@ -13,7 +13,7 @@ _MOST_CHARS_COMPARED = 5000
 
 
 def describe_miss(text: str, wanted: str) -> str:
-    if MASK.search(wanted):
+    if set(MASK.findall(wanted)) - set(MASK.findall(text)):
         return "A masked key stands for other text. Leave its line out, and edit the lines round it."
     text = mask_text(text)
     if wanted.replace("\\n", "\n") in text:
@@ -38,6 +38,8 @@ def describe_miss(text: str, wanted: str) -> str:
         :_MOST_LINES_SHOWN
     ]
     shown = "\n".join(re.sub(r"\A-\d+", "-", row) for row in rows)
+    if MASK.search(shown):
+        cause += " Keys are masked below, so leave them out."
     return f"{cause} The closest passage is at line {start + 1} (- yours, + the file's):\n{shown}\n"
 
 

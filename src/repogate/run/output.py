@@ -8,11 +8,10 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from copy import copy
 from itertools import pairwise
 from pathlib import Path
 
-from repogate.workspace.keys import Masker
+from repogate.workspace.keys import Masker, cut_between_keys
 
 STDERR_MARK = b"\x01"
 _PARTS = 8
@@ -63,13 +62,14 @@ class OutputWriter:
 
     def take(self, is_error: bool, data: bytes) -> None:
         lines, ending, rest = (self._unfinished[is_error] + data).rpartition(b"\n")
-        rest = rest[
-            rest.rfind(b"\r", 0, -_LAST_FRAMES_BYTES) + 1 :
-        ]  # A progress bar must not grow without end.
+        # A progress bar must not grow without end.
+        rest = rest[rest.rfind(b"\r", 0, -_LAST_FRAMES_BYTES) + 1 :]
         if len(rest) > _LONGEST_LINE:
-            lines, ending, rest = lines + ending + rest, b"\n", b""
+            cut = cut_between_keys(rest)
+            lines, ending, rest = lines + ending + rest[:cut], b"\n", rest[cut:]
         self._unfinished[is_error] = rest
-        self._held += self._marked(is_error, lines + ending, self._maskers.get(is_error))
+        lines, mask = self._clean(lines + ending), self._maskers.get(is_error)
+        self._held += _marked(is_error, mask(lines) if mask else lines)
         self.has_news = True
 
     def end_lines(self) -> None:
@@ -80,11 +80,7 @@ class OutputWriter:
     def release(self) -> None:
         while self._held:
             self._store_some()
-        unfinished = b"".join(
-            self._marked(kind, rest + b"\n", copy(self._maskers.get(kind)))
-            for kind, rest in self._unfinished.items()
-            if rest
-        )
+        unfinished = b"".join(self._so_far(kind) for kind, rest in self._unfinished.items() if rest)
         if unfinished != self._shown_unfinished:
             (self._folder / "unfinished.new").write_bytes(unfinished)
             (self._folder / "unfinished.new").replace(self._folder / "unfinished")
@@ -104,13 +100,15 @@ class OutputWriter:
             part.write(self._held[:count])
         del self._held[:count]
 
-    def _marked(self, is_error: bool, lines: bytes, mask: Masker | None) -> bytes:
-        lines = mask(self._clean(lines)) if mask else self._clean(lines)
-        return (
-            STDERR_MARK + lines[:-1].replace(b"\n", b"\n" + STDERR_MARK) + b"\n"
-            if is_error and lines
-            else lines
-        )
+    def _so_far(self, is_error: bool) -> bytes:
+        line, mask = self._clean(self._unfinished[is_error]), self._maskers.get(is_error)
+        return _marked(is_error, (mask.peek(line) if mask else line) + b"\n")
+
+
+def _marked(is_error: bool, lines: bytes) -> bytes:
+    if is_error and lines:
+        return STDERR_MARK + lines[:-1].replace(b"\n", b"\n" + STDERR_MARK) + b"\n"
+    return lines
 
 
 class Output:

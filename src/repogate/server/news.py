@@ -1,6 +1,7 @@
 """Tells clients that the tool list has changed, in either protocol era."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -15,7 +16,6 @@ from mcp.server.subscriptions import (
 )
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from repogate.access import LOCAL
 from repogate.tools.site import Site
 
 _LOOK_SECONDS = 0.5
@@ -25,17 +25,17 @@ class News:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._bus = InMemorySubscriptionBus()
-        self._sessions: dict[str | None, ServerSession] = {}
-        self.listen = ListenHandler(self._bus)
+        self._sessions: dict[object, ServerSession] = {}
+        # The door counts listeners by caller. A cap here would let one caller take every place.
+        self.listen = ListenHandler(self._bus, max_subscriptions=sys.maxsize)
 
     def remember(self, context: ServerRequestContext[Any, Any]) -> None:
-        """A client of the earlier era does not subscribe: any that has listed the tools is told."""
-        if context.session.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
-            self._sessions[context.request and context.request.headers.get("mcp-session-id")] = (
-                context.session
-            )
-            if len(self._sessions) > self._site.settings.limits.http_sessions:
-                del self._sessions[next(iter(self._sessions))]
+        """A client of the earlier era does not subscribe: any that has asked for a list is told."""
+        session = context.session
+        connection = session._connection  # The SDK has no public way to learn that a session has ended.
+        if session.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS and connection not in self._sessions:
+            self._sessions[connection] = session
+            connection.exit_stack.callback(self._sessions.pop, connection)
 
     @asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
@@ -45,16 +45,12 @@ class News:
         finally:
             watching.cancel()
 
-    def _offer(self) -> object:
-        """All that the lists depend on."""
-        return self._site.rights(LOCAL), self._site.settings.server.structured
-
     async def _watch(self) -> None:
-        offered = self._offer()
+        told = self._site.offer_changes
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             self._site.refresh()
-            if offered != (offered := self._offer()):
+            if told != (told := self._site.offer_changes):
                 await self._bus.publish(ToolsListChanged())
                 await self._bus.publish(PromptsListChanged())
                 await asyncio.gather(*map(_tell, self._sessions.values()))

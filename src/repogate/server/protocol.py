@@ -78,6 +78,7 @@ class Protocol:
         )
 
     async def _list_prompts(self, context: Context, _: object) -> types.ListPromptsResult:
+        self._news.remember(context)
         prompts = [
             types.Prompt(
                 name=prompt.name,

@@ -2,10 +2,13 @@
 
 import os
 import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
-from repogate.access import Caller, Permission
+from repogate.access import LOCAL, Caller, Permission
 from repogate.audit.log import AuditLog
 from repogate.config.host import Host
 from repogate.config.live import LiveSettings
@@ -35,15 +38,25 @@ _TEST_FILES = (
     "*{_test,_spec,.test,.spec}.*",
     "*{Test,Tests}.{java,kt,cs,php,swift}",
 )
+_CONFINING = (
+    "root",
+    "deny",
+    "allow",
+    "unprotect",
+    "sandbox",
+    "mask_keys",
+    "hard_links",
+    "nested_mounts",
+    "trusted_git_dirs",
+)
 
 
 class Project:
     def __init__(self, alias: str, settings: ProjectSettings, site: "Site") -> None:
         self.alias = alias
         self.settings = settings
-        root = settings.root
-        private = (canonical(path) for path in (*site.host.private, site.git.scratch))
-        hidden = [os.path.relpath(path, root) for path in private if path.is_relative_to(root)]
+        self.basis = _basis(settings, site)
+        hidden = _hidden(settings, site)
         self.workspace = Workspace(
             settings, Policy(settings.deny, settings.allow, hidden), watch=site.settings.server.watch
         )
@@ -54,6 +67,8 @@ class Project:
         self.statuses = Statuses(self.worktree)
         self.index = Index(self.worktree, settings, site.settings, site.host)
         self.may_need_recovery = Permission.WRITE in settings.permissions
+        # No method, so that it can outlive the project. It may be called again.
+        self.close = partial(_close, self.index, self.fetcher, self.worktree, self.workspace)
 
     def repository(self) -> Repository:
         return self.worktree.finder().require()
@@ -65,12 +80,21 @@ class Project:
     def test_files(self) -> Globs:
         return Globs([*_TEST_FILES, *self.settings.test_files])
 
-    def close(self) -> None:
-        self.index.close()
-        if self.fetcher:
-            self.fetcher.close()
-        self.worktree.close()
-        self.workspace.close()
+
+def _close(*parts: Index | Fetcher | Worktree | Workspace | None) -> None:
+    for part in filter(None, parts):
+        part.close()
+
+
+def _hidden(settings: ProjectSettings, site: "Site") -> list[str]:
+    private = (canonical(path) for path in (*site.host.private, site.git.scratch))
+    return [os.path.relpath(path, settings.root) for path in private if path.is_relative_to(settings.root)]
+
+
+def _basis(settings: ProjectSettings, site: "Site") -> object:
+    """All that a project is made from."""
+    services = site.settings.model_copy(update={"projects": {}})
+    return settings, services, _hidden(settings, site), site.git.launcher.program
 
 
 class Site:
@@ -86,6 +110,9 @@ class Site:
         self.parser = Parser()
         self._lock = threading.RLock()
         self._projects: dict[str, Project] = {}
+        self._retired: list[tuple[weakref.ref[Project], Callable[[], None]]] = []
+        self._closer = ThreadPoolExecutor(1, thread_name_prefix="retire")
+        self.offer_changes = 0  # How often the lists of tools and prompts may have changed.
         self._scratch: Scratch | None = None
         self._git: Git | None = None
 
@@ -104,20 +131,32 @@ class Site:
     def refresh(self) -> None:
         """Takes up a changed config file. Calls under way finish with the project as they found it."""
         self.config.refresh()
-        if self.config.current is self.settings:
+        if self.config.current is not self.settings or self._retired:
+            with self._lock:
+                self._take_up(self.config.current)
+                self._close_unused()
+        # Every time, since a call that was under way at the change may have started a job since.
+        self.runner.interrupt(lambda order: not _still_allows(self.settings, order))
+
+    def _take_up(self, settings: Settings) -> None:
+        if settings is self.settings:
             return
-        with self._lock:
-            old, self.settings = self.settings, self.config.current
-            same_services = old.model_copy(update={"projects": {}}) == self.settings.model_copy(
-                update={"projects": {}}
-            )
-            for alias, project in list(self._projects.items()):
-                new = self.settings.projects.get(alias)
-                if not (same_services and new == project.settings):
-                    del self._projects[alias]
-                    threading.Thread(target=project.close, name="retire").start()
-            self.runner.interrupt(lambda order: not _still_allows(self.settings, order))
-            self._git = self._git and self._new_git()
+        offer, self.settings = self._offer(), settings
+        self.offer_changes += offer != self._offer()
+        self._git = self._git and self._new_git()
+        for alias, project in list(self._projects.items()):
+            if alias not in settings.projects or project.basis != _basis(settings.projects[alias], self):
+                self._retired.append((weakref.ref(self._projects.pop(alias)), project.close))
+                self._closer.submit(project.close)
+
+    def _offer(self) -> object:
+        return self.rights(LOCAL), self.settings.server.structured
+
+    def _close_unused(self) -> None:
+        """A call or job that still held a retired project may have started git for it again."""
+        for entry in [entry for entry in self._retired if entry[0]() is None]:
+            self._retired.remove(entry)
+            self._closer.submit(entry[1])
 
     def sandbox_state(self) -> str | None:
         """None if no project runs commands. Starts with "ok" unless they cannot run."""
@@ -163,7 +202,10 @@ class Site:
     def close(self) -> None:
         self.runner.close()
         self.parser.close()
+        self._closer.shutdown()
         with self._lock:
+            while self._retired:
+                self._retired.pop()[1]()
             while self._projects:
                 self._projects.popitem()[1].close()
             self.journal.database.close()
@@ -174,10 +216,9 @@ class Site:
 
 def _still_allows(settings: Settings, order: Order) -> bool:
     """Whether a running job would be started, and confined, in the same way today."""
-    confining = {"root", "deny", "allow", "unprotect", "sandbox", "mask_keys", "hard_links", "nested_mounts"}
     return any(
         Permission.RUN in project.permissions
-        and project.commands.get(order.name) == order.command
-        and project.model_dump(include=confining) == order.project.model_dump(include=confining)
+        and all(getattr(project, key) == getattr(order.project, key) for key in _CONFINING)
+        and all(project.commands.get(step) == order.project.commands[step] for step in order.steps)
         for project in settings.projects.values()
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -46,15 +47,16 @@ def _change(
 
 
 def _refuse_masks(draft: Draft, steps: Sequence[Step]) -> None:
-    def count(node: Node | None) -> int:
+    def masks(node: Node | None) -> Counter[str]:
         text = Utf8Text([node.data] if node and node.body else [], draft.worktree.encoding, mask_keys=False)
-        return len(MASK.findall(b"".join(text).decode()))
+        return Counter(MASK.findall(b"".join(text).decode()))
 
     for step in steps:
-        if isinstance(step, Put) and count(step.after) > count(step.before):
+        if isinstance(step, Put) and masks(step.after) - masks(step.before):
             raise Refusal(
                 Code.INVALID_ARGUMENT,
-                f"That would write a mask in place of a key in {show(step.path)}. Edit only the lines round it.",
+                f"That would write a mask in place of a key in {show(step.path)}. "
+                "Change only the text round it, with edit_files.",
             )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import chardet
 
-from repogate.workspace.keys import Masker
+from repogate.workspace.keys import Masker, cut_between_keys
 
 BLOCK_BYTES = 1 << 20
 _LONGEST_WHOLE_LINE = 8 << 20
@@ -27,6 +27,7 @@ class Part(NamedTuple):
     offset: int
     length: int
     first_line: int
+    stamp: int = 0  # The file's, when it had them there.
 
 
 Parts = Mapping[str, Sequence[Part]]
@@ -63,7 +64,7 @@ def encoding_of(data: bytes, configured: str | None = None) -> str:
 
 
 class Utf8Text:
-    """A file as valid UTF-8 with its keys masked, in blocks that end with a line unless that line is enormous."""
+    """A file as valid UTF-8 with its keys masked, in blocks that end with a line unless it is enormous."""
 
     def __init__(self, blocks: Iterable[bytes], configured: str | None, mask_keys: bool = True) -> None:
         self._mask = Masker() if mask_keys else None
@@ -82,7 +83,9 @@ class Utf8Text:
         unfinished = b""
         for block in self._transcoded():
             unfinished += block
-            end = unfinished.rfind(b"\n") + 1 or (len(unfinished) > _LONGEST_WHOLE_LINE) * len(unfinished)
+            end = unfinished.rfind(b"\n") + 1
+            if not end and len(unfinished) > _LONGEST_WHOLE_LINE:
+                end = cut_between_keys(unfinished)
             if end:
                 yield unfinished[:end]
                 unfinished = unfinished[end:]
