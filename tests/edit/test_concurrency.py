@@ -4,6 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 from mcp_client import Pipe, text_of, tool_call
+from trees import WRITABLE
 
 PERMISSIONS = ["read", "write"]
 

@@ -38,3 +38,14 @@ def test_commits_asked_for_at_once_and_again_each_get_their_own_files_and_messag
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(ask, [3, 2, 1, 0] * 3)) == [(f"Add {name}", [name]) for name in names] * 3
+
+
+def test_a_damaged_object_is_an_error_and_the_next_read_works(repo, serve):
+    repo.commit("Start", {"a.txt": "".join(f"{n * 7919}\n" for n in range(20_000)), "b.txt": "whole\n"})
+    oid = repo.git("rev-parse", "HEAD:a.txt")
+    stored = repo.root / ".git/objects" / oid[:2] / oid[2:]
+    stored.chmod(0o644)
+    stored.write_bytes(stored.read_bytes()[: stored.stat().st_size // 2])
+    shop = serve(repo.root)
+    assert shop.call("read_file", path="a.txt", ref="HEAD").code == "GIT_ERROR"
+    assert shop.call("read_file", path="b.txt", ref="HEAD")["content"] == "whole"

@@ -110,3 +110,22 @@ def test_matches_equal_those_of_git_grep(repo, serve, ref):
         pages = served.pages("search_code", query=query, regex=regex, case_sensitive=exact, ref=ref)
         actual = [(m["path"], m["line"], m["text"]) for page in pages for m in page["matches"]]
         assert actual == expected, (query, flags)
+
+
+def test_the_anchors_of_a_text_are_those_of_a_line(repo, serve):
+    repo.write("a.txt", "one\none\n\\Aone\n")
+    shop = serve(repo.root)
+    for query, lines in {r"\Aone\z": [1, 2], r"\\Aone": [3], r"\Q\A\Eone": [3]}.items():
+        assert [
+            match["line"] for match in shop.call("search_code", query=query, regex=True)["matches"]
+        ] == lines
+
+
+def test_a_regex_with_no_literal_finds_every_line_of_a_long_file(repo, serve):
+    repo.write("a.txt", "".join(f"{'7' * 9 if n % 997 == 0 else 'x' * (n % 190)}\n" for n in range(1, 4000)))
+    matches = serve(repo.root).call("search_code", query=r"^\d+$", regex=True)["matches"]
+    assert [match["line"] for match in matches] == [997, 1994, 2991, 3988]
+
+
+def test_a_regex_that_would_be_too_slow_is_refused(repo, serve):
+    assert serve(repo.root).call("search_code", query=".{999}" * 3, regex=True).code == "TOO_LARGE"

@@ -39,5 +39,6 @@ def _build(site: Site, alias: str) -> str:
     if site.settings.index.enabled:
         with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
             task = bar.add_task(alias, total=None)
+            project.index.drop_if_damaged()
             project.index.build(lambda done, total: bar.update(task, completed=done, total=total))
     return project.index.state()

@@ -2,13 +2,13 @@
 
 import os
 import secrets
-import threading
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from repogate.errors import Code, Refusal
 from repogate.process.child import Child
+from repogate.process.pool import Pool
 from repogate.workspace.keys import Masker
 
 _SEALED = {
@@ -81,35 +81,21 @@ class DiffTree:
     """A `git diff-tree --stdin` that stays, since starting git and opening its packs outweighs a small diff."""
 
     def __init__(self, git: Launcher, *options: str) -> None:
-        self._git = git.using(GIT_INDEX_FILE=str(git.cwd / "none"))
-        self._options = options
-        self._lock = threading.Lock()
-        self._idle: tuple[Child, int] | None = None
-        self._closed = False
+        git = git.using(GIT_INDEX_FILE=str(git.cwd / "none"))
+        self._children = Pool(lambda: git.start("diff-tree", "--stdin", *options), _QUESTIONS_PER_CHILD)
 
     def ask(self, line: str) -> bytes:
-        with self._lock:
-            idle, self._idle = self._idle, None
-        child, asked = idle or (self._git.start("diff-tree", "--stdin", *self._options), 0)
         # Git echoes a line that names no object. No path or message can foresee this one.
-        end, output = f"-{secrets.token_hex(16)}\n".encode(), b""
-        try:
-            child.send(f"{line}\n".encode() + end)
-            if not (output := child.read_until(end)).endswith(end):
-                _finish(child, "diff", ())
+        end = f"-{secrets.token_hex(16)}\n".encode()
+        with self._children.borrow() as loan:
+            loan.child.send(f"{line}\n".encode() + end)
+            if not (output := loan.child.read_until(end)).endswith(end):
+                _finish(loan.child, "diff", ())
+            loan.is_in_step = True
             return output.removesuffix(end)
-        finally:
-            with self._lock:
-                if output.endswith(end) and asked < _QUESTIONS_PER_CHILD and not (self._idle or self._closed):
-                    self._idle = child, asked + 1
-                else:
-                    child.close()
 
     def close(self) -> None:
-        with self._lock:
-            idle, self._idle, self._closed = self._idle, None, True
-        if idle:
-            idle[0].close()
+        self._children.close()
 
 
 def missing_object() -> Refusal:

@@ -2,20 +2,19 @@
 
 import os
 import re
-import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
 from repogate.git.launcher import Launcher, missing_object
 from repogate.process.child import Child
+from repogate.process.pool import Pool
 from repogate.workspace.text import BLOCK_BYTES, Content
 
 FOLDER_MODE, LINK_MODE, SUBMODULE_MODE, ABSENT_MODE = 0o40000, 0o120000, 0o160000, 0
-_IDLE_CHILDREN = 2
 _ASKED_AT_ONCE = 128
 
 
@@ -26,23 +25,17 @@ class Item(NamedTuple):
 
 class Objects:
     def __init__(self, git: Launcher) -> None:
-        self._git = git
-        self._lock = threading.Lock()
-        self._idle: dict[str, list[Child]] = {"--batch": [], "--batch-check": []}
-        self._closed = False
+        self._describers = Pool(lambda: git.start("cat-file", "--batch-check"))
+        self._readers = Pool(lambda: git.start("cat-file", "--batch"))
         self.tree = lru_cache(maxsize=4096)(self._read_tree)
 
     def describe(self, name: str) -> tuple[str, int] | None:
         """The id and size of what a name means."""
-        child = self._take("--batch-check")
-        in_step = False
-        try:
-            _ask(child, [name])
-            answer = child.read_until(b"\n")
-            in_step = bool(answer)  # Some names make git exit.
+        with self._describers.borrow() as loan:
+            _ask(loan.child, [name])
+            answer = loan.child.read_until(b"\n")
+            loan.is_in_step = bool(answer)  # Some names make git exit.
             return _found(answer)
-        finally:
-            self._release("--batch-check", child, in_step)
 
     @contextmanager
     def open(self, oid: str) -> Iterator[Content]:
@@ -53,48 +46,28 @@ class Objects:
         """Each lasts until the next is taken. Many are asked for at once, so git works while we do."""
         unasked, waiting = iter(oids), deque[str]()
         while waiting := waiting or deque(islice(unasked, _ASKED_AT_ONCE)):
-            child = self._take("--batch")
-            in_step = False
-            try:
-                _ask(child, waiting)
+            with self._readers.borrow() as loan:
+                _ask(loan.child, waiting)
+                read = partial(_read_exactly, loan.child)
                 while waiting:
                     waiting.popleft()
-                    if not (found := _found(child.read_until(b"\n"))):
+                    if not (found := _found(loan.child.read_until(b"\n"))):
                         raise missing_object()
                     if (size := found[1]) > BLOCK_BYTES:
                         later = (min(BLOCK_BYTES, size - at) for at in range(BLOCK_BYTES, size, BLOCK_BYTES))
-                        yield Content(size, child.read(BLOCK_BYTES), map(child.read, later))
+                        yield Content(size, read(BLOCK_BYTES), map(read, later))
                         break  # It may be left half read, so another child is asked for the rest.
-                    content = Content(size, child.read(size + 1)[:-1])
-                    in_step = not waiting
+                    content = Content(size, read(size + 1)[:-1])
+                    loan.is_in_step = not waiting
                     yield content
-            finally:
-                self._release("--batch", child, in_step)
 
     def read(self, oid: str) -> bytes:
         with self.open(oid) as content:
             return content.whole()
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            for children in self._idle.values():
-                while children:
-                    children.pop().close()
-
-    def _take(self, mode: str) -> Child:
-        with self._lock:
-            if self._idle[mode]:
-                return self._idle[mode].pop()
-        return self._git.start("cat-file", mode)
-
-    def _release(self, mode: str, child: Child, in_step: bool) -> None:
-        """A child that may have more to say cannot take the next question."""
-        with self._lock:
-            if in_step and not self._closed and len(self._idle[mode]) < _IDLE_CHILDREN:
-                self._idle[mode].append(child)
-                return
-        child.close()
+        self._describers.close()
+        self._readers.close()
 
     def _read_tree(self, oid: str) -> dict[str, Item]:
         entries = re.findall(rb"(?s)([0-7]{1,7}) ([^\0]*+)\0(.{%d})" % (len(oid) // 2), self.read(oid))
@@ -108,6 +81,13 @@ class Objects:
 
 def _ask(child: Child, names: Iterable[str]) -> None:
     child.send(os.fsencode("\n".join(names) + "\n"))
+
+
+def _read_exactly(child: Child, count: int) -> bytes:
+    """Git stops part way through a damaged object."""
+    if len(data := child.read(count)) < count:
+        raise missing_object()
+    return data
 
 
 def _found(answer: bytes) -> tuple[str, int] | None:

@@ -60,6 +60,10 @@ class Child:
         self._output = bytearray()
         self.errors = b""
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def send(self, data: bytes, *, last: bool = False) -> None:
         """What the pipe cannot take at once is sent while output is read."""
         self._unsent, self._last_input = memoryview(data), last

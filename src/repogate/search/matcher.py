@@ -6,12 +6,17 @@ from collections.abc import Iterator
 import re2
 import stringzilla
 
+from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.search.literals import Needs, needs_of
 from repogate.workspace.paths import show
 from repogate.workspace.text import WIDE_BOMS
 
 _STRETCH_BYTES = 1024  # So that a clue on every line does not cost a call of RE2 for each.
+_MOST_AT_ONCE = 64 << 10
+_LARGEST_PROGRAM = 10_000
+_ESCAPE = re.compile(rb"(?s)\\Q.*?(?:\\E|\Z)|\\.")
+_LINE_ANCHORS = {rb"\A": b"^", rb"\z": b"$"}  # Text comes in pieces, so only a line has a start and an end.
 _UNSUPPORTED = {
     r"\(\?<[=!]": "a look-behind",
     r"\(\?[=!]": "a look-ahead",
@@ -35,9 +40,12 @@ class Matcher:
         try:
             self._pattern = re2.compile(pattern, options)
             if regex:
+                pattern = _ESCAPE.sub(lambda found: _LINE_ANCHORS.get(found[0], found[0]), pattern)
                 self._pattern = re2.compile(b"(?m)" + pattern, options)
         except re2.error as error:
             raise _invalid(query, error.args[0]) from None
+        if regex and self._pattern.programsize > _LARGEST_PROGRAM:
+            raise Refusal(Code.TOO_LARGE, "The regex would be too slow. Use lower counts in {n}, or * and +.")
         self._is_regex = regex
         self.needs: Needs = needs_of(query) if regex else [query]
         longest = max((need for need in self.needs if isinstance(need, str)), key=len, default="")
@@ -47,7 +55,7 @@ class Matcher:
         self._find = stringzilla.find if case_sensitive and not regex else stringzilla.utf8_uncased_search
 
     def may_match(self, raw: bytes) -> bool:
-        """For bytes that are not yet decoded. False only if no line matches."""
+        """For bytes that are not yet decoded. False only if no line matches as it is stored."""
         # An ASCII clue is the same bytes in every encoding that we know without a byte order mark.
         if not ((self._clue.isascii() and not raw.startswith(WIDE_BOMS)) or raw.isascii()):
             return True
@@ -82,8 +90,14 @@ class Matcher:
         return -1
 
     def _search(self, text: bytes, start: int, end: int) -> int:
-        found = self._pattern.search(text, start, end)
-        return int(found.start()) if found else -1
+        """In stretches of whole lines, as RE2 cannot be stopped within one."""
+        while True:
+            stop = end if end - start < _MOST_AT_ONCE else min(end, line_end(text, start + _MOST_AT_ONCE))
+            if found := self._pattern.search(text, start, stop):
+                return int(found.start())
+            if (start := stop + 1) > end:
+                return -1
+            checkpoint()
 
     def _is_confirmed(self, line: bytes) -> bool:
         return (self._clue.isascii() and line.isascii()) or self._search(line, 0, len(line)) >= 0

@@ -33,6 +33,11 @@ class Listing:
         self.skipped += other.skipped
 
 
+def is_among(paths: Sequence[str], path: str) -> bool:
+    """For sorted paths."""
+    return path in paths[(at := bisect_left(paths, path)) : at + 1]
+
+
 def span(paths: Sequence[str], folder: str) -> tuple[int, int]:
     """Where a folder's files lie in a sorted list: "0" is the character after "/"."""
     return (bisect_left(paths, folder + "/"), bisect_left(paths, folder + "0")) if folder else (0, len(paths))

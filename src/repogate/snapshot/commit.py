@@ -1,7 +1,7 @@
 """The files of one commit."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, closing
 from functools import lru_cache
 from itertools import tee
@@ -17,7 +17,7 @@ from repogate.workspace.root import Workspace, spellings
 from repogate.workspace.text import WHOLE, Content, Parts
 
 _LONGEST_LINK = 4096
-_MOST_FILES = 5_000_000
+_MOST_CHARS, _CHARS_PER_ENTRY = 200_000_000, 50  # About two million files.
 
 
 @lru_cache(maxsize=8)
@@ -65,7 +65,7 @@ class Commit(Snapshot):
     def listing(self, folder: str = "", *, include_ignored: bool = False) -> Listing:
         if folder not in self._listings:
             listing = Listing()
-            self._walk(folder, listing)
+            self._walk(folder, self._folder(folder) or {}, listing, _MOST_CHARS)
             listing.paths.sort()  # A crafted tree may be out of order.
             self._listings = {folder: listing}
             return listing
@@ -109,24 +109,24 @@ class Commit(Snapshot):
                     return spelling, os.fsdecode(content.head[:_LONGEST_LINK])
         return name, None
 
-    def _walk(self, folder: str, listing: Listing) -> None:
+    def _walk(self, folder: str, entries: dict[str, Item], listing: Listing, room: int) -> int:
+        """What is left of `room`, in characters of paths: a few trees that name each other make billions."""
         checkpoint()
-        if len(listing.paths) > _MOST_FILES:
-            raise Refusal(Code.TOO_LARGE, f"The commit has over {_MOST_FILES:,} files. Give a path.")
-        for path, item in self._children(folder):
+        for name, item in entries.items():
+            if (room := room - len(path := join(folder, name)) - _CHARS_PER_ENTRY) < 0:
+                raise Refusal(Code.TOO_LARGE, "The commit has too many files to list. Give a path.")
             if item.mode == SUBMODULE_MODE or path.count("/") > DEEPEST_FOLDER:
                 listing.skipped.append(path)
             elif item.mode == FOLDER_MODE:
-                if self.policy.denies_folder(path) or is_git_folder((self._folder(path) or {}).__contains__):
+                inner = None if self.policy.denies_folder(path) else self._objects.tree(item.oid)
+                if inner is None or is_git_folder(inner.__contains__):
                     listing.denied.append(path)
                 else:
-                    self._walk(path, listing)
+                    room = self._walk(path, inner, listing, room)
             elif self.policy.denies(path):
                 listing.denied.append(path)
             else:
                 listing.paths.append(path)
                 if item.mode == LINK_MODE:
                     listing.links.append(path)
-
-    def _children(self, folder: str) -> Iterator[tuple[str, Item]]:
-        return ((join(folder, name), item) for name, item in (self._folder(folder) or {}).items())
+        return room

@@ -72,12 +72,12 @@ class Statuses:
         closed = [
             path
             for path in (*listing.denied, *listing.skipped)
-            if path not in tracked or self._is_folder(path)
+            if path not in tracked or not self._is_denied_file(path)
         ]
         return {*closed, *self._worktree.nested_repositories()}
 
-    def _is_folder(self, path: str) -> bool:
-        return self._worktree.policy.denies_folder(path) or not self._worktree.policy.denies(path)
+    def _is_denied_file(self, path: str) -> bool:
+        return self._worktree.policy.denies(path) and not self._worktree.policy.denies_folder(path)
 
     def _read(self, repository: Repository, paths: list[str] | None) -> Status:
         status = read_status(repository, paths)

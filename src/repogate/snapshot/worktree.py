@@ -10,7 +10,7 @@ from pathlib import Path
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.git.repository import Git, RepositoryFinder
-from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot
+from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot, is_among
 from repogate.snapshot.ignores import Ignores
 from repogate.workspace.paths import is_within, join, lineage, split
 from repogate.workspace.policy import looks_installed
@@ -95,7 +95,7 @@ class Worktree(Snapshot):
         if (sets_rules := path.endswith((".gitignore", ".git"))) or not is_moved:
             return not sets_rules
         listing = known[1]
-        is_listed = path in listing.paths[(at := bisect_left(listing.paths, path)) : at + 1]
+        is_listed = is_among(listing.paths, path)
         try:
             status = self.workspace.status(path)
         except Refusal:

@@ -19,10 +19,11 @@ _MOST_EXPANSIONS = 500
 _MOST_CLUES = 20
 _TOKEN = re.compile(
     r"(?P<folders>(?<![^/])\*\*+/)|(?P<everything>(?<![^/])\*\*+\Z)|(?P<star>\*+)|(?P<one>\?)"
-    r"|(?P<choice>\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\])|\\?(?P<literal>.)",
+    r"|(?P<choice>\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\])|(?P<unclosed>\[.*)|\\?(?P<literal>.)",
     re.DOTALL,
 )
 _WILDCARDS = {"folders": "(?:.*/)?", "everything": ".+", "star": "[^/]*", "one": "[^/]"}
+_NOT_SLASH = bytes(range(256)).replace(b"/", b"")
 _TRAILING_SPACE = re.compile(r"(?<![\\ ]) ++\Z|(?<=\\ ) ++\Z")
 _OPTIONS = re2.Options()
 _OPTIONS.dot_nl = True
@@ -32,13 +33,24 @@ _OPTIONS.encoding = re2.Options.Encoding.LATIN1  # Git matches bytes.
 
 
 def _translate_token(token: re.Match[str]) -> str:
-    if token.lastgroup == "literal":
-        return re.escape(token["literal"])
+    if token.lastgroup in ("literal", "unclosed"):
+        return re.escape(token[token.lastgroup])
     if token.lastgroup == "choice":
-        negated = token[0][1] in "!^"
-        members = re.sub(r"\\(\w)", r"\1", token[0][1 + negated : -1])
-        return "[^/" + re.sub(r"\A[\]-]", r"\\\g<0>", members) + "]" if negated else f"[{members}]"
+        return _translate_choice(token[0])
     return _WILDCARDS[token.lastgroup or ""]
+
+
+@lru_cache(maxsize=512)
+def _translate_choice(choice: str) -> str:
+    """It never matches a slash."""
+    negated = choice[1] in "!^"
+    members = re.sub(r"\\(\w)", r"\1", choice[1 + negated : -1])
+    if negated:
+        return "[^/" + re.sub(r"\A[\]-]", r"\\\g<0>", members) + "]"
+    pattern = re2.compile(os.fsencode(f"[{members}]"), _OPTIONS)
+    if not pattern.match(b"/"):
+        return f"[{members}]"
+    return "[" + "".join(f"\\x{byte[0]:02x}" for byte in pattern.findall(_NOT_SLASH)) + "]"
 
 
 def _translate(pattern: str) -> bytes:

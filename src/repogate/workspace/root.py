@@ -16,6 +16,7 @@ from repogate.config.settings import ProjectSettings
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.workspace.mounts import Mounts
+from repogate.workspace.nodes import stamp_of
 from repogate.workspace.paths import follow, is_within, join, show, split
 from repogate.workspace.policy import Policy, denial, is_git_folder
 from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts
@@ -151,7 +152,7 @@ class Workspace:
     def read_each(self, paths: Iterable[str], parts: Parts = WHOLE) -> Generator[tuple[str, Content | None]]:
         """`read` for many files, opening each folder once. None for a file that cannot be read.
 
-        A file that has `parts` comes once for each of them.
+        A file that has `parts` comes once for each of them, unless it has changed since.
         """
         open_path, parent, mounts = None, -1, self.refused_mounts()
         with Trail(self) as trail:
@@ -169,8 +170,8 @@ class Workspace:
                 try:
                     if path in mounts:
                         yield path, None
-                    elif path in parts:
-                        for offset, length, line in parts[path]:
+                    elif path in parts and parts[path][0].stamp == stamp_of(os.fstat(descriptor)):
+                        for offset, length, line, _ in parts[path]:
                             yield path, Content(length, os.pread(descriptor, length, offset), (), line)
                     else:
                         yield path, _content(descriptor, size)

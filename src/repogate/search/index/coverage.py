@@ -10,7 +10,7 @@ from repogate.deadline import checkpoint
 from repogate.errors import Refusal
 from repogate.search.index.segment import Segment
 from repogate.search.literals import Needs
-from repogate.snapshot.base import span
+from repogate.snapshot.base import is_among, span
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.nodes import stamp_of
 from repogate.workspace.text import Part
@@ -45,11 +45,7 @@ class Coverage:
             for path in doubtful:
                 self.covered.pop(path, None)
                 self.loose.pop(path, None)
-            self._judge(
-                sorted(
-                    path for path in doubtful if paths[(at := bisect_left(paths, path)) : at + 1] == [path]
-                )
-            )
+            self._judge(sorted(path for path in doubtful if is_among(paths, path)))
         self.paths, self._is_sound = paths, True
 
     def candidates(self, needs: Needs, start: str) -> Iterator[tuple[str, list[Part]]]:

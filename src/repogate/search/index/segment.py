@@ -75,6 +75,12 @@ class Segment:
         at = bisect_left(self.paths, path)
         return self.stamps[at] if self.paths[at : at + 1] == [path] else None
 
+    def verify(self) -> None:
+        """A search reads, and so checks, only a few rows."""
+        for slices in self._slices:
+            for row in range(1 << slices.width):
+                self._bits(slices, [row], 1)
+
     def candidates(self, needs: Needs, start: str) -> Iterator[tuple[str, list[Part]]]:
         """From that path on, in order. All rows are read before this returns."""
         first = bisect_left(self._files, bisect_left(self.paths, start))
@@ -87,7 +93,10 @@ class Segment:
 
     def _by_file(self, parts: Iterator[int]) -> Iterator[tuple[str, list[Part]]]:
         for file, same in groupby(parts, self._files.__getitem__):
-            places = [Part(self._offsets[part], self._lengths[part], self._lines[part]) for part in same]
+            stamp = self.stamps[file]
+            places = [
+                Part(self._offsets[part], self._lengths[part], self._lines[part], stamp) for part in same
+            ]
             yield self.paths[file], places if all(place.length for place in places) else []
 
     def _bits(self, slices: _Slices, needs: "Hashed", bits: int) -> int:

@@ -48,6 +48,7 @@ class Index:
         self._tolerated = 0, 0  # Files and bytes that two builds in a row could not take.
         self._builder: tuple[threading.Thread, Deadline] | None = None
         self._next_build = 0.0
+        self._is_closed = False
         self._problem: str | None = None
         self._remove_other_kinds()
 
@@ -74,7 +75,11 @@ class Index:
         if not self._settings.index.background or time.monotonic() < self._next_build:
             return
         with self._lock:
-            if self._coverage and self._is_due(self._coverage) and not self._is_building():
+            if (
+                self._coverage
+                and self._is_due(self._coverage)
+                and not (self._is_building() or self._is_closed)
+            ):
                 deadline = Deadline()
                 self._builder = (
                     threading.Thread(target=self._build_quietly, args=[deadline], name="index"),
@@ -103,6 +108,9 @@ class Index:
             stuck = [size for path, size in coverage.loose.items() if path in self._left_loose]
             self._tolerated, self._left_loose = (len(stuck), sum(stuck)), set(coverage.loose)
 
+    def drop_if_damaged(self) -> None:
+        self._segments(verify=True)
+
     def state(self) -> str:
         coverage = self._coverage
         if not self._settings.index.enabled:
@@ -115,6 +123,8 @@ class Index:
         return self._problem or ("on disk" if self._file("base").exists() else "none yet")
 
     def close(self) -> None:
+        with self._lock:
+            self._is_closed = True  # A search may still be under way.
         if self._builder:
             self._builder[1].cancel()
             self._builder[0].join()
@@ -156,11 +166,14 @@ class Index:
                 if other.stem != self._kind:
                     other.unlink(missing_ok=True)
 
-    def _segments(self) -> list[Segment]:
+    def _segments(self, *, verify: bool = False) -> list[Segment]:
         segments = []
         for name in ("base", "recent"):
             try:
-                segments.append(Segment(self._file(name)))
+                segment = Segment(self._file(name))
+                if verify:
+                    segment.verify()
+                segments.append(segment)
                 os.utime(self._folder)  # The index that was used longest ago goes first.
             except Damaged:
                 self._remove(name)

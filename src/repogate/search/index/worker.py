@@ -77,7 +77,7 @@ class Builder:
             tables.setdefault(f"parts{width}", array("q")).append(len(tables["files"]))
             self._signatures.setdefault(width, bytearray()).extend(bits)
             for name, value in zip(
-                ("files", "offsets", "lengths", "lines"), (len(self._paths), *place), strict=True
+                ("files", "offsets", "lengths", "lines"), (len(self._paths), *place[:3]), strict=True
             ):
                 tables[name].append(value)
         self._paths.append(path)

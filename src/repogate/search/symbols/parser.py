@@ -8,12 +8,11 @@ from collections import OrderedDict
 
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
-from repogate.process.child import Child
+from repogate.process.pool import Pool
 from repogate.process.worker import start_worker
 from repogate.search.symbols.languages import LANGUAGES, Definition, language_of
 
 _MOST_CACHED_DEFINITIONS = 50_000
-_IDLE_WORKERS = 2
 _log = logging.getLogger("repogate")
 
 
@@ -22,8 +21,7 @@ class Parser:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[Child] = []
-        self._closed = False
+        self._workers = Pool(lambda: start_worker("repogate.search.symbols.worker"))
         self._known: OrderedDict[tuple[int, bytes], list[Definition] | None] = OrderedDict()
         self._weight = 0
 
@@ -47,36 +45,20 @@ class Parser:
         return found
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            while self._idle:
-                self._idle.pop().close()
+        self._workers.close()
 
     def _ask(self, request: bytes) -> bytes:
         """Less than a line if the text ended the worker."""
-        while True:
-            with self._lock:
-                waiting = self._idle.pop() if self._idle else None
-            try:
-                worker, answer = waiting or start_worker("repogate.search.symbols.worker"), b""
-            except OSError as error:
-                raise _not_started(str(error)) from None
-            try:
-                worker.send(request)
-                if worker.read(1):
-                    answer = worker.read_until(b"\n")
-                    return answer
-            finally:
-                self._release(worker, in_step=answer.endswith(b"\n"))
-            if not waiting:
-                raise _not_started(worker.errors.decode("utf-8", "replace"))
-
-    def _release(self, worker: Child, *, in_step: bool) -> None:
-        with self._lock:
-            if in_step and not self._closed and len(self._idle) < _IDLE_WORKERS:
-                self._idle.append(worker)
-                return
-        worker.close()
+        try:
+            with self._workers.borrow() as loan:
+                loan.child.send(request)
+                if not loan.child.read(1):
+                    raise _not_started(loan.child.errors.decode("utf-8", "replace"))
+                answer = loan.child.read_until(b"\n")
+                loan.is_in_step = answer.endswith(b"\n")
+                return answer
+        except OSError as error:
+            raise _not_started(str(error)) from None
 
 
 def _not_started(cause: str) -> Refusal:
