@@ -46,7 +46,7 @@ letters = st.text("aAbkKsS\u017f\u212aßẞ\u03c3ςΣİ\u0131iǰﬁéÉ日😀 _
 
 
 def is_kept(folder, matcher, data):
-    builder = Builder(None)
+    builder = Builder(folder, None)
     builder.add("file", 1, Content(len(data), data))
     with (folder / "segment").open("wb") as file:
         builder.write(file)

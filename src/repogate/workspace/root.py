@@ -10,6 +10,7 @@ import stat
 import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple, Self
 
 from repogate.config.settings import ProjectSettings
@@ -84,8 +85,8 @@ class Workspace:
         """Of the entry itself, with no link followed. None if there is none."""
         folder, name = split(path)
         try:
-            with self.folder(folder) as parent:
-                return os.stat(name or ".", dir_fd=parent, follow_symlinks=False)
+            with Trail(self) as trail:
+                return os.stat(name or ".", dir_fd=trail.enter(folder), follow_symlinks=False)
         except OSError as error:
             if error.errno in ABSENT:
                 return None
@@ -98,7 +99,8 @@ class Workspace:
 
     def resolve(self, path: str) -> str:
         """The path with its links expanded. It need not exist."""
-        return follow(path, self._look_up, str(self.root))
+        with Trail(self) as trail:
+            return follow(path, partial(self._look_up, trail), str(self.root))
 
     def open_file(self, parent: int, name: str, path: str) -> tuple[int, int]:
         """The descriptor, for the caller to close, and size of a regular file in an open folder."""
@@ -186,12 +188,12 @@ class Workspace:
         if is_git_folder(lambda name: os.access(name, os.F_OK, dir_fd=descriptor, follow_symlinks=False)):
             raise denial(path)
 
-    def _look_up(self, folder: str, name: str) -> tuple[str, str | None]:
+    def _look_up(self, trail: "Trail", folder: str, name: str) -> tuple[str, str | None]:
         if self.policy.denies_folder(folder):
             return name, None  # Not even whether a name exists there may show.
         for spelling in spellings(name):
             try:
-                return spelling, self.link_target(join(folder, spelling))
+                return spelling, os.readlink(spelling, dir_fd=trail.enter(folder))
             except OSError as error:
                 if error.errno == errno.EINVAL:  # There, and not a link.
                     return spelling, None

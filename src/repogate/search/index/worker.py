@@ -7,10 +7,12 @@ import json
 import os
 import secrets
 import sys
+import tempfile
 import threading
 import time
 import zlib
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +42,7 @@ from repogate.workspace.writer import Writer
 
 _PART_BYTES = 48 << 10
 _WHOLE_FILE = Part(0, 0, 1)
-_CELLS_AT_ONCE = 8 << 20
+_CELLS_AT_ONCE = 4 << 20
 
 
 def signature(text: bytes) -> tuple[int, bytes]:
@@ -61,12 +63,13 @@ def signature(text: bytes) -> tuple[int, bytes]:
 
 
 class Builder:
-    def __init__(self, encoding: str | None, *, mask_keys: bool = True) -> None:
+    def __init__(self, scratch: Path, encoding: str | None, *, mask_keys: bool = True) -> None:
         self._encoding = encoding
         self._mask_keys = mask_keys
         self._paths: list[str] = []
         self._tables = {name: array("q") for name in ("stamps", "files", "offsets", "lengths", "lines")}
-        self._signatures: dict[int, bytearray] = {}
+        # By width, in files without names: in memory they would outweigh the server.
+        self._signatures = defaultdict[int, BinaryIO](lambda: tempfile.TemporaryFile(dir=scratch))  # noqa: SIM115
 
     def add(self, path: str, stamp: int, content: Content) -> None:
         parts = [] if is_binary(content.head) else self._parts(content)
@@ -75,7 +78,7 @@ class Builder:
         tables = self._tables
         for place, (width, bits) in parts:
             tables.setdefault(f"parts{width}", array("q")).append(len(tables["files"]))
-            self._signatures.setdefault(width, bytearray()).extend(bits)
+            self._signatures[width].write(bits)
             for name, value in zip(
                 ("files", "offsets", "lengths", "lines"), (len(self._paths), *place[:3]), strict=True
             ):
@@ -105,8 +108,9 @@ class Builder:
         salt, rows, tables = secrets.randbits(32), {}, {}
         for width in sorted(self._signatures):
             rows[width] = offset = file.tell()
-            for row in _rows(self._signatures.pop(width), width):
-                offset += file.write(sealed(row, salt + offset))
+            with self._signatures.pop(width) as signatures:
+                for row in _rows(signatures, width):
+                    offset += file.write(sealed(row, salt + offset))
         paths = os.fsencode("".join(f"{path}\0" for path in self._paths))
         for name, data in (
             {name: table.tobytes() for name, table in self._tables.items()} | {"paths": paths}
@@ -124,11 +128,13 @@ def _cut(block: bytes) -> Iterator[bytes]:
         yield block[first:start]
 
 
-def _rows(signatures: bytearray, width: int) -> Iterator[bytes]:
-    matrix = np.frombuffer(signatures, np.uint8).reshape(-1, 1 << width - 3)
-    step = max(1, _CELLS_AT_ONCE // len(matrix))
-    for start in range(0, matrix.shape[1], step):
-        columns = np.ascontiguousarray(matrix[:, start : start + step].T)
+def _rows(signatures: BinaryIO, width: int) -> Iterator[bytes]:
+    size = 1 << width - 3
+    step = max(1, _CELLS_AT_ONCE * size // signatures.tell())
+    for start in range(0, size, step):
+        signatures.seek(0)
+        blocks = (np.frombuffer(block, np.uint8) for block in iter(lambda: signatures.read(1 << 20), b""))
+        columns = np.hstack([block.reshape(-1, size)[:, start : start + step].T.copy() for block in blocks])
         planes = [np.packbits(columns & np.uint8(1 << bit), axis=1, bitorder="little") for bit in range(8)]
         for rows in np.stack(planes, axis=1):
             yield from (row.tobytes() for row in rows)
@@ -146,7 +152,7 @@ def main() -> None:
     os.nice(order["nice"])
     settings = ProjectSettings.model_validate(order["project"])
     workspace = Workspace(settings, Policy(), watch=False)
-    builder = Builder(settings.encoding, mask_keys=settings.mask_keys)
+    builder = Builder(Path(order["file"]).parent, settings.encoding, mask_keys=settings.mask_keys)
     with Writer(workspace) as disk:
         for count, path in enumerate(order["paths"]):
             with suppress(OSError, Refusal):
