@@ -134,6 +134,8 @@ def doctor(
         gate = open_gate(Selection(config, tuple(repo or ()), allow_write, read_only), os.environ)
     except SetupError as error:
         checks = [Check("config", False, line) for line in str(error).splitlines()]
+        if not (repo or os.path.lexists(find_host(os.environ, config).config_file)):
+            checks.append(Check("config", False, "There is none. To make one: repogate init DIR"))
     else:
         with closing(gate):
             checks = list(run_checks(gate.site))

@@ -82,10 +82,15 @@ def _state(site: Site) -> str:
             f"The audit chain is broken at {broken}. Keep {folder}/audit as evidence, by moving it away."
         )
     for database in (site.journal.database, site.runner.store.database, Grants(folder).database):
-        if any(row[0] != "ok" for row in database.rows("PRAGMA quick_check")):
-            raise SetupError(
-                f"{database.path} is damaged. Restore it from a backup, or move it away to start anew."
-            )
+        damaged = SetupError(f"{database.path} is damaged. Restore it, or move it away to start anew.")
+        try:
+            verdicts = database.rows("PRAGMA quick_check")
+        except Refusal as refusal:
+            if re.search("SQLITE_(NOTADB|CORRUPT)", refusal.message):
+                raise damaged from None
+            raise
+        if any(row[0] != "ok" for row in verdicts):
+            raise damaged
     return f"{folder}, {count:,} audit records"
 
 

@@ -56,10 +56,10 @@ def with_entry(client: ClientName, text: str, entry: Entry) -> str:
     servers = "mcp_servers" if is_toml else "servers" if client is ClientName.VSCODE else "mcpServers"
     if client in (ClientName.CLAUDE_CODE, ClientName.VSCODE):
         entry = {"type": "stdio", **entry}
-    syntax = toml if is_toml else jsonc
-    text = syntax.with_values(text, {servers: {_NAME: entry}})
+    read, with_values = (toml.read, toml.with_values) if is_toml else (jsonc.read, jsonc.with_values)
+    text = with_values(text, {servers: {_NAME: entry}})
     # A client would go on using the address, or refuse the whole file.
-    if {"url", "httpUrl"} & syntax.read(text)[servers][_NAME].keys():
+    if {"url", "httpUrl"} & read(text)[servers][_NAME].keys():
         raise ValueError(f"its entry {_NAME} is for a URL, and needs another name")
     return text
 

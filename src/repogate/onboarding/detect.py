@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from repogate.errors import Refusal
 from repogate.workspace.root import Workspace
@@ -97,10 +98,12 @@ class Detector:
 
     def _rust(self) -> Iterator[Proposal]:
         if self._has("Cargo.toml"):
-            yield Proposal("test", ["cargo", "test", "--offline"], r"-p|--lib|--test|--workspace|\w[\w:-]*")
-            yield Proposal("lint", ["cargo", "clippy", "--offline"])
-            yield Proposal("format", ["cargo", "fmt"], "--check")
-            yield Proposal("build", ["cargo", "build", "--offline"])
+            # With rustup each is a link of its own.
+            cargo = partial(Proposal, also_needs=("rustc", "rustdoc", "cargo-clippy", "cargo-fmt", "rustfmt"))
+            yield cargo("test", ["cargo", "test", "--offline"], r"-p|--lib|--test|--workspace|\w[\w:-]*")
+            yield cargo("lint", ["cargo", "clippy", "--offline"])
+            yield cargo("format", ["cargo", "fmt"], "--check")
+            yield cargo("build", ["cargo", "build", "--offline"])
 
     def _go(self) -> Iterator[Proposal]:
         if self._has("go.mod"):
