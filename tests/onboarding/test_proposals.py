@@ -122,6 +122,14 @@ def test_a_virtual_environment_shows_its_python_under_the_name_that_it_uses(init
     assert project["sandbox"]["read"] == ["~/.pythons/3.12.1", "~/.pythons/3.12"]
 
 
+def test_a_link_that_another_checkout_could_point_elsewhere_is_not_shown(init, machine, repo):
+    python_in(machine.home / ".pythons/3.12")
+    (machine.home / "checkout").mkdir()
+    (machine.home / "checkout/python").symlink_to(machine.home / ".pythons/3.12")
+    venv_leading_to(repo, machine.home / "checkout/python/bin/python3")
+    assert init()["sandbox"]["read"] == ["~/.pythons/3.12"]
+
+
 @pytest.mark.parametrize("prefix", [".", ".ssh", ".aws/python", ".local", ".config"])
 def test_a_link_to_a_home_or_key_folder_proposes_nothing_even_with_a_python_there(
     init, machine, repo, prefix
