@@ -9,7 +9,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from harness import PROGRAM
-from http_client import ACCEPT, FIXED_TOKEN, HttpServer, bearer, stateless_call, two_projects
+from http_client import ACCEPT, FIXED_TOKEN, HttpServer, bearer, stateless_call, token_command, two_projects
 from mcp_client import ERAS, PATIENCE
 
 BOTH = {"notifications/tools/list_changed", "notifications/prompts/list_changed"}
@@ -95,6 +95,10 @@ async def test_clients_over_http_are_told_and_hold_up_neither_calls_nor_the_end(
             for client, told in clients:
                 assert await told()
                 assert "write_file" not in await tool_names(client)
+        with subscribe(server, server.token(name="leaver")) as response:
+            token_command(machine, "revoke", "leaver")
+            with pytest.raises((httpx2.RemoteProtocolError, httpx2.ReadError)):
+                next(line for line in response.iter_lines() if line.startswith(":"))  # A keep-alive.
         with subscribe(server, other) as response:
             assert response.status_code == 200
             server.process.terminate()

@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
@@ -27,6 +27,7 @@ from repogate.errors import Refusal
 RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"
 FORM_ERRORS = (MultiPartException, FormParserError, ClientDisconnect)
 _BODY_SECONDS = 60
+_RECHECK_SECONDS = 1
 _AT_ONCE_SECONDS = 0.001
 
 
@@ -117,7 +118,19 @@ class Door:
         # By `user` the SDK ties a session to the caller that opened it.
         user = AuthenticatedUser(AccessToken(token="", client_id=caller.name, scopes=[]))
         with self._place("http_sessions" if listens else "http_requests", caller.name, shared=True):
-            await self.mcp({**scope, "user": user, "caller": caller}, receive, send)
+            guard = asyncio.create_task(self._end_when_revoked(scope, headers)) if listens else None
+            try:
+                await self.mcp({**scope, "user": user, "caller": caller}, receive, send)
+            finally:
+                if guard:
+                    guard.cancel()
+
+    async def _end_when_revoked(self, scope: Scope, headers: Headers) -> None:
+        """A listener sends no further request at which it could be turned away."""
+        with suppress(_TurnedAway, Refusal):
+            while self._sign_in(headers):
+                await asyncio.sleep(_RECHECK_SECONDS)
+        scope["connection"].transport.abort()
 
     @contextmanager
     def _place(self, key: str, name: str, *, shared: bool) -> Iterator[None]:
