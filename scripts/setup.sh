@@ -3,7 +3,7 @@
 venv=$checkout/.venv
 
 setup() {
-    local stamp=$venv/.ready-$1 made_for= python
+    local stamp=$venv/.ready-$1 made_for='' python
     [[ -f $stamp ]] && read -r made_for <"$stamp"
     if [[ $made_for == "$checkout" && ! $checkout/constraints.txt -nt $stamp &&
         ! $checkout/pyproject.toml -nt $stamp && -x $venv/bin/python ]]; then

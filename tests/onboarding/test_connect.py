@@ -108,8 +108,9 @@ def test_other_entries_and_comments_stay_and_a_repeat_changes_nothing(tmp_path, 
     (file := tmp_path / "settings").write_text(before)
     assert register(client, file, ENTRY)
     after = file.read_text()
+    required = {"required": True} if client == "codex" else {}
     assert load(client, after) == {
-        servers: {"other": {"command": "x"}, "repogate": ENTRY | extra},
+        servers: {"other": {"command": "x"}, "repogate": ENTRY | extra | required},
         "theme": "dark",
     }
     assert set(before.splitlines()) <= set(after.splitlines())
@@ -120,15 +121,18 @@ def test_other_entries_and_comments_stay_and_a_repeat_changes_nothing(tmp_path, 
 @pytest.mark.parametrize(
     ("client", "before"),
     [
-        ("codex", '[mcp_servers]\nrepogate = {command = "old", timeout = 9, env = {MINE = "1"}}'),
-        ("gemini", '{"mcpServers": {"repogate": {"command": "old", "timeout": 9, "env": {"MINE": "1"}}}}'),
+        ("codex", '[mcp_servers]\nrepogate = {command = "old", required = false, env = {MINE = "1"}}'),
+        (
+            "gemini",
+            '{"mcpServers": {"repogate": {"command": "old", "required": false, "env": {"MINE": "1"}}}}',
+        ),
     ],
 )
 def test_what_a_person_added_to_our_entry_stays(tmp_path, client, before):
     (file := tmp_path / "settings").write_text(before)
     register(ClientName(client), file, ENTRY)
     entry = load(client, file.read_text())[CLIENTS[client][1]]["repogate"]
-    assert entry == {**ENTRY, "timeout": 9, "env": {"MINE": "1", "A": "b"}}
+    assert entry == {**ENTRY, "required": False, "env": {"MINE": "1", "A": "b"}}
 
 
 @pytest.mark.parametrize(

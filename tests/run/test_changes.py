@@ -96,6 +96,13 @@ def test_build_output_is_applied_with_its_times_but_not_listed(repo, scripted):
     assert tree(repo.root) == before
 
 
+def test_replaced_ignored_files_are_counted_unless_they_are_a_tools_cache(repo, scripted):
+    repo.commit(files={".gitignore": "*.db\n*.pyc\n", "local.db": "old", "__pycache__/a.pyc": "old"})
+    shop = scripted()
+    assert "Ignored" not in shop.passes("echo new > __pycache__/a.pyc").text
+    assert "Ignored files replaced or deleted: 1" in shop.passes("echo new > local.db").text
+
+
 def test_a_change_too_large_to_undo_is_dropped_but_large_build_output_is_not(repo, scripted):
     repo.commit(files={".gitignore": "*.o\n", "big.o": "x" * 5000})
     shop = scripted(limits={"change_bytes": 1000})

@@ -12,5 +12,7 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     from repogate.cli.app import run
+    from repogate.process.inherited import reset_inherited
 
+    reset_inherited()
     run()

@@ -58,6 +58,9 @@ def with_entry(client: ClientName, text: str, entry: Entry) -> str:
         entry = {"type": "stdio", **entry}
     read, with_values = (toml.read, toml.with_values) if is_toml else (jsonc.read, jsonc.with_values)
     text = with_values(text, {servers: {_NAME: entry}})
+    if is_toml and "required" not in read(text)[servers][_NAME]:
+        # Codex waits only briefly for an optional server, and then goes on without its tools.
+        text = with_values(text, {servers: {_NAME: {"required": True}}})
     # A client would go on using the address, or refuse the whole file.
     if {"url", "httpUrl"} & read(text)[servers][_NAME].keys():
         raise ValueError(f"its entry {_NAME} is for a URL, and needs another name")

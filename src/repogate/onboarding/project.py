@@ -108,7 +108,8 @@ def record(
 
 def _command_table(command: Proposal) -> dict[str, Any]:
     rule = {"args": tomlkit.string(command.args, literal=True)} if command.args else {}
-    return {"argv": command.argv, **rule, "env": toml.inline(command.env)}
+    description = " ".join([os.path.basename(command.argv[0]), *command.argv[1:]])
+    return {"argv": command.argv, "description": description, **rule, "env": toml.inline(command.env)}
 
 
 def _joined(old: list[str], new: list[str]) -> list[str]:

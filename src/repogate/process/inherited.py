@@ -1,4 +1,4 @@
-"""What a server inherits from the client that starts it, and must not keep."""
+"""What the program inherits from the client that starts it, and must not keep."""
 
 import resource
 import signal

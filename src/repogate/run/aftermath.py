@@ -1,6 +1,7 @@
 """Brings what a command changed in its view into the project, and tells the job what came of it."""
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -17,6 +18,7 @@ from repogate.workspace.nodes import Kind
 from repogate.workspace.paths import show
 
 _MOST_FILES_LISTED = 100
+_TOOL_CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.(?:pytest|ruff|mypy)_cache)/")
 
 
 def apply_changes(job: Job, order: Order, view: View, survey: Survey) -> None:
@@ -56,6 +58,7 @@ def _some_of(paths: Sequence[str]) -> str:
 def _ignored_files_lost(steps: Sequence[Step], change_id: str) -> list[str]:
     """They are mostly build output, so they are only counted. But git ignores local data too."""
     ignored = (step for step in steps if isinstance(step, Put) and step.role is not Role.SOURCE)
+    ignored = (step for step in ignored if not _TOOL_CACHE.search(step.path))
     old = {step.path: step.before for step in ignored if step.before and step.before.kind is Kind.FILE}
     notes = [f"Ignored files replaced or deleted: {len(old):,} (change_id {change_id})."] * bool(old)
     if gone := [path for path, node in old.items() if node.body is None]:

@@ -17,7 +17,6 @@ from repogate.audit.stderr import OfferingHandler, offer
 from repogate.auth.bearer import Bearers
 from repogate.config.remote import MCP_PATH, HttpSettings
 from repogate.gate.pipeline import Gate
-from repogate.process.inherited import reset_inherited
 from repogate.server.connections import ACCEPTED_PER_TURN, KEEP_ALIVE_SECONDS, Connection, PacedServer
 from repogate.server.door import FORM_ERRORS, RESOURCE_METADATA_PATH, Door
 from repogate.server.http_sessions import Sessions
@@ -28,7 +27,6 @@ def serve_http(gate: Gate, bearers: Bearers, http: HttpSettings, listener: socke
     handler = OfferingHandler()
     handler.addFilter(_is_our_fault)
     logging.basicConfig(handlers=[handler], level=logging.ERROR)
-    reset_inherited()
     # Uvicorn raises the signal again when done, and we have yet to clean up.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)

@@ -16,7 +16,6 @@ from mcp.server.stdio import stdio_server
 from repogate.access import LOCAL
 from repogate.audit.stderr import OfferingHandler
 from repogate.gate.pipeline import Gate
-from repogate.process.inherited import reset_inherited
 from repogate.server.protocol import Protocol
 
 _LONGEST_MESSAGE = 64 << 20
@@ -25,7 +24,6 @@ _PARTING_SECONDS = 1
 
 def serve_stdio(gate: Gate) -> None:
     logging.basicConfig(handlers=[OfferingHandler()])
-    reset_inherited()
     protocol = Protocol(gate, lambda _: LOCAL)
     try:
         with suppress(asyncio.CancelledError):
