@@ -19,7 +19,7 @@ class Order:
 def subtotal(cart):
     return 0
 """
-OVERLOADS = "class A {\n  A() {}\n  void add(int n) {}\n  void add(String s) {}\n}\n"
+OVERLOADS = "class A {\n  A() {}\n  void add(int n) {}\n  void clear() {}\n  void add(String s) {}\n}\n"
 MANY = "".join(f"def step_{n}(cart):\n" + "    cart.go()\n" * 10 for n in range(30))
 
 
@@ -88,9 +88,73 @@ def test_every_encoding_with_crlf_is_parsed_as_text(shop, repo):
 
 
 def test_an_owner_that_does_not_define_the_name_gets_its_namesakes_labelled(shop):
-    answer = shop.call("find_symbol", name="cart.subtotal")
+    answer = shop.call("find_symbol", name="Order.subtotal")
     assert places(answer) == [("cart.py", 11, 12)]
-    assert "share only the last part" in answer.text
+    assert answer.text.endswith("none was found under that owner.")
+    assert shop.call("read_file", path="cart.py", symbol="Order.subtotal").code == "NO_MATCH"
+
+
+def test_a_name_may_be_written_as_its_language_or_the_outline_writes_it(repo, serve):
+    files = {
+        "click/utils.py": ("#\n\ndef echo(): ...\n", "click.echo", "utils.echo"),
+        "a.go": ("package shop\n\nfunc (c *Cart[T]) Sum() {}\n", "(*Cart).Sum", "shop.Cart[T].Sum"),
+        "A.java": ("package com.shop;\n\nclass Bag {}\n", "com.shop.Bag"),
+        "a.php": ("<?php\nnamespace App\\Models;\nclass Box {}\n", "App\\Models\\Box"),
+        "a.cpp": ("\n\nint Cart<T>::operator()(int a) {}\n", "Cart<T>::operator()", "operator ()"),
+        "b.cpp": ("\n\nint Cart<T>::operator[](int a) {}\n", "operator[]"),
+        "a.cs": (
+            "namespace Shop.Core;\nclass V {\n  static V operator +(V a) => a;\n}",
+            "Shop.Core.V.operator+",
+        ),
+        "b.cs": ("\nclass V {\n  int this[int i] => 1;\n}", "V.this[]"),
+        "a.rb": ("\nclass Cart\n  def [](i); end\nend\n", "Cart#[]"),
+        "a.md": ("\n\n## Install `pkg` now\n", "## Install `pkg` now", "Install pkg now"),
+    }
+    repo.commit(files={path: source for path, (source, *_) in files.items()})
+    served = serve(repo.root)
+    for path, (_, *names) in files.items():
+        for name in names:
+            answer = served.call("find_symbol", name=name)
+            assert (places(answer), "found" in answer.text) == ([(path, 3, 3)], False), name
+            assert served.call("read_file", path=path, symbol=name)["start_line"] == 3
+
+
+def test_a_reply_that_may_lack_a_definition_names_the_syntax_error(shop, repo):
+    repo.write("bad.py", "x = 1\ndef ) lost\n")
+    assert "may hide one, in bad.py" in shop.call("find_symbol", name="lost").text
+    for arguments in ({"symbol": "lost"}, {"outline": True}):
+        assert "syntax error near line 2" in shop.call("read_file", path="bad.py", **arguments).text
+        assert "syntax error" not in shop.call("read_file", path="cart.py", **arguments).text
+
+
+def test_a_global_is_found_before_the_many_files_that_declare_and_use_it(repo, serve):
+    user = "extern struct repo *current;\n" + "  use(current);\n" * 100
+    repo.commit(files={"a.c": user, "b.c": user, "y.c": "struct repo *current;\n"})
+    answer = serve(repo.root).call("find_symbol", name="current")
+    assert places(answer)[0] == ("y.c", 1, 1)
+    assert "more definitions may follow" in answer.text
+
+
+def test_adjacent_namesakes_are_read_together_unless_a_line_picks_one(shop, repo):
+    source = "@overload\ndef f(a: int): ...\n@overload\ndef f(a: str): ...\ndef f(a): ..."
+    repo.write("a.py", source + "\ndef g(): ...\n")
+    assert shop.call("read_file", path="a.py", symbol="f")["content"] == source
+    assert shop.call("read_file", path="a.py", symbol="f", start_line=1)["end_line"] == 2
+
+
+def test_a_symbol_comes_with_its_comment_and_without_the_rest_of_a_minified_line(shop, repo):
+    repo.write("a.js", "/** Doc. */\nfunction a() {}\n" + "".join(f"function é{n}(){{}}" for n in range(100)))
+    for name in ("é0", "é50", "é99"):
+        assert shop.call("read_file", path="a.js", symbol=name)["content"] == f"function {name}(){{}}"
+    assert shop.call("read_file", path="a.js", symbol="a")["content"] == "/** Doc. */\nfunction a() {}"
+
+
+def test_a_symbol_narrows_an_outline(shop):
+    answer = shop.call("read_file", path="cart.py", symbol="Order", outline=True)
+    assert [(entry["name"], entry["start_line"]) for entry in answer["outline"]] == [
+        ("Order", 6),
+        ("total", 7),
+    ]
 
 
 def test_another_definition_of_the_word_is_no_use(shop):
@@ -157,11 +221,11 @@ def test_a_cursor_past_the_end_says_so(shop):
 
 
 def test_an_overload_is_never_picked_silently(shop):
-    assert places(shop.call("find_symbol", name="A.add")) == [("A.java", 3, 3), ("A.java", 4, 4)]
+    assert places(shop.call("find_symbol", name="A.add")) == [("A.java", 3, 3), ("A.java", 5, 5)]
     refused = shop.call("read_file", path="A.java", symbol="A.add")
     assert refused.code == "AMBIGUOUS_MATCH"
-    assert "3-3\tA.add: void add(int n)\n4-4\tA.add: void add(String s)" in refused.text
-    chosen = shop.call("read_file", path="A.java", symbol="add", start_line=4)
+    assert "3-3\tA.add: void add(int n)\n5-5\tA.add: void add(String s)" in refused.text
+    chosen = shop.call("read_file", path="A.java", symbol="add", start_line=5)
     assert chosen["content"] == "  void add(String s) {}"
 
 
@@ -176,7 +240,7 @@ def test_a_constructor_or_a_prototype_does_not_make_a_name_ambiguous(shop, repo)
 def test_a_misspelt_symbol_gets_the_nearest(shop):
     answer = shop.call("read_file", path="cart.py", symbol="Cart.totl")
     assert answer.code == "NO_MATCH"
-    assert "Did you mean Cart.total?" in answer.text
+    assert "Cart.totl. Did you mean Cart.total?" in answer.text
 
 
 def test_a_heading_reads_its_section(shop, repo):

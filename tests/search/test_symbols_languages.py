@@ -6,6 +6,7 @@ import pytest
 
 from repogate.search.symbols import Parser
 from repogate.search.symbols.languages import LANGUAGES, language_of
+from repogate.search.symbols.source import parse
 
 SCRIPT = """\
 export class Cart {
@@ -22,7 +23,7 @@ IN_SCRIPT = (
     "7-7 variable LIMIT, 8-8 function ids"
 )
 TYPES = "interface Priced {\n  price(): number\n}\ntype Id = string\nenum Size { S }\n"
-IN_TYPES = "1-3 interface Priced, 2-2 method Priced.price, 4-4 type Id, 5-5 enum Size"
+IN_TYPES = "1-3 interface Priced, 2-2 method Priced.price, 4-4 type Id, 5-5 enum Size, 5-5 constant Size.S"
 SOURCES = {
     "a.py": (
         "LIMIT = 3\n@final\nclass Cart:\n    async def total(self):\n        def inner(): ...\n        n = 1\n",
@@ -64,6 +65,27 @@ SOURCES = {
         "class Cart {\n  int total();\n  int size() { return 1; }\n};\n",
         "1-4 class Cart, 2-2 declaration Cart.total, 3-3 method Cart.size",
     ),
+    "qt.cpp": (
+        "class Win : public QObject {\n  Q_OBJECT\n public slots:\n  void show() { }\n signals:\n  void done();\n};\n"
+        "class API_EXPORT Plain {\n  DECLARE(Plain)\n public:\n  int operator[](int i) { }\n};\n"
+        "class IO final {\n};\n",
+        "1-7 class Win, 4-4 method Win.show, 6-6 declaration Win.done, 8-12 class Plain, "
+        "11-11 method Plain.operator[], 13-14 class IO",
+    ),
+    "globals.c": (
+        "char slop[1];\nstatic struct x y, *z;\nextern int other;\n#ifdef A\nint a;\n#endif\nint f() { int n; }\n",
+        "1-1 variable slop, 2-2 variable y, 2-2 variable z, 3-3 declaration other, 5-5 variable a, 7-7 function f",
+    ),
+    "hooks.ts": (
+        "function List() {\n  const onPick = useCallback(() => {}, [])\n  const ids = all.map(() => 1)\n}\n"
+        "enum Size { S = 1 }\n",
+        "1-4 function List, 2-2 function List.onPick, 5-5 enum Size, 5-5 constant Size.S",
+    ),
+    "enum.rs": ("enum Size { S(u8) }\n", "1-1 enum Size, 1-1 constant Size.S"),
+    "Size.java": (
+        "enum Size {\n  S;\n  public static final int MAX = 1;\n  final int n = 1;\n}\n",
+        "1-5 enum Size, 2-2 constant Size.S, 3-3 constant Size.MAX",
+    ),
     "c.h": (
         "static int new(int class) { return class; }\nstatic inline SIZED(1) const char *make(int n)\n{\n}\n",
         "1-1 function new, 2-4 function make",
@@ -90,7 +112,7 @@ SOURCES = {
 @pytest.fixture(scope="module")
 def definitions():
     with closing(Parser()) as parser:
-        yield lambda path, source: parser.definitions(path, source.encode())
+        yield lambda path, source: parse(parser, path, source.encode()).definitions
 
 
 @pytest.mark.parametrize("path", SOURCES)
@@ -131,6 +153,38 @@ def test_a_signature_is_one_line_without_decorators_or_body(definitions, path, s
 def test_a_syntax_error_hides_neither_what_is_before_it_nor_what_is_after(definitions, path, source):
     ranges = {each.names[-1]: (each.start_line, each.end_line) for each in definitions(path, source)}
     assert (ranges["before"], ranges["after"]) == ((1, 2), (7, 8))
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "name"),
+    [
+        ("a.py", "def broken():\n    x = f(1,\n        2,\ndef after():\n    pass\n", "after"),
+        ("a.py", "class A:\n  def broken():\n    f(1,\n  def after():\n    pass\n", "A.after"),
+        ("a.go", "func broken() {\n  if a {\n}\nfunc after() {\n}\n", "after"),
+        ("a.rs", "fn broken() {\n  let a = (1; if a {\n}\nfn after() {\n}\n", "after"),
+        ("A.java", "class A {\n  void broken() { if (a) {\n  }\n  void after() {\n  }\n}\n", "A.after"),
+    ],
+)
+def test_an_unclosed_bracket_neither_hides_nor_nests_the_very_next_definition(
+    definitions, path, source, name
+):
+    last = definitions(path, source)[-1]
+    assert (".".join(last.names), last.start_line, last.end_line) == (name, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "line"),
+    [
+        ("a.go", "// Other.\n\n// One.\n// Two.\nconst A = 1\n", 3),
+        ("a.rs", "/// One.\n/// Two.\n#[inline]\nfn a() {}\n", 1),
+        ("A.java", "class B {\n  /**\n   One.\n   */\n  @Override\n  void a() {}\n}\n", 2),
+        ("a.js", "/** One. */\nexport function a() {}\n", 1),
+        ("a.c", "int b; /* Of b. */\nint a;\n", 2),
+        ("a.c", "/* Apart.\n */\n\nint a;\n", 4),
+    ],
+)
+def test_only_the_comment_directly_above_belongs_to_a_definition(definitions, path, source, line):
+    assert definitions(path, source)[-1].comment_line == line
 
 
 def test_code_in_a_comment_near_an_error_is_no_definition(definitions):

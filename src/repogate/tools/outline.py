@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from repogate.errors import Code, Refusal, did_you_mean
 from repogate.search.symbols.languages import Definition, has_grammar
 from repogate.search.symbols.name import Name
-from repogate.search.symbols.source import LARGEST_PARSED
+from repogate.search.symbols.source import LARGEST_PARSED, Parsed
 from repogate.tools.tool import clipped, some_of
 from repogate.workspace.paths import show
 
@@ -70,31 +70,52 @@ def why_unparsed(path: str, size: int) -> str:
     return f"{show(path)} could not be parsed"
 
 
-def choose(path: str, definitions: list[Definition], name: Name, line: int) -> tuple[Definition, list[str]]:
-    """The one that is meant, and notes. A line after the first tells namesakes apart."""
-    named = [each for each in definitions if name.means(each)]
+def error_notes(parsed: Parsed) -> list[str]:
+    note = f"The parser met a syntax error near line {parsed.error_line}, so definitions may be missing."
+    return [note] * bool(parsed.error_line)
+
+
+def choose(path: str, parsed: Parsed, name: Name, line: int | None) -> tuple[Definition, list[str]]:
+    """The one that is meant, and notes. A line tells namesakes apart."""
+    definitions = parsed.definitions
+    named = name.among(definitions, path, parsed.source)
     if not named:
-        spellings = {".".join(each.names[-count:]) for each in definitions[:3000] for count in (1, 2)}
+        spellings = {show(".".join(each.names[-count:])) for each in definitions[:3000] for count in (1, 2)}
+        missing = f"{show(path)} does not define {clipped(show(name.written), 100)}."
+        missing += did_you_mean(name.written, sorted(spellings))
         raise Refusal(
-            Code.NO_MATCH,
-            f"{show(path)} does not define {clipped(show(name.written), 100)}."
-            f"{show(did_you_mean(name.written, sorted(spellings)))} Use outline=true, or find_symbol.",
+            Code.NO_MATCH, " ".join([missing, *error_notes(parsed), "Use outline=true, or find_symbol."])
         )
-    meant = [each for each in named if each.start_line <= line <= each.end_line and line > 1] or named
-    meant = [each for each in meant if each.kind != "declaration"] or meant
-    first = meant[0]
+    meant = [each for each in named if line and each.comment_line <= line <= each.end_line] or named
+    for lesser in ("declaration", "constant"):
+        meant = [each for each in meant if each.kind != lesser] or meant
+    first = _with_adjacent_namesakes(meant[0], definitions) if meant[1:] else meant[0]
     # A class and its constructors have one name, and the class shows them all.
     if any(each.end_line > first.end_line for each in meant):
         raise Refusal(
             Code.AMBIGUOUS_MATCH,
-            f"{show(path)} has {len(named)} definitions of that name. Give the start_line and end_line of one:\n"
+            f"{show(path)} has {len(named)} definitions of that name. Add the start_line of one:\n"
             + "\n".join(
                 f"{each.start_line}-{each.end_line}\t{show('.'.join(each.names))}: {show(each.signature)}"
                 for each in named[:_MOST_CHOICES]
             )
             + "\nfind_symbol lists the rest." * (len(named) > _MOST_CHOICES),
         )
-    others = [
-        str(each.start_line) for each in named if not first.start_line <= each.start_line <= first.end_line
-    ]
+    others = [str(each.start_line) for each in named if not lies_in(each, first)]
     return first, [f"The name is also declared at line {some_of(others, 100)}."] * bool(others)
+
+
+def lies_in(inner: Definition, outer: Definition) -> bool:
+    if outer.start_line == outer.end_line == inner.start_line:
+        return outer.start_column <= inner.start_column <= inner.end_column <= outer.end_column
+    return outer.start_line <= inner.start_line <= outer.end_line
+
+
+def _with_adjacent_namesakes(first: Definition, definitions: list[Definition]) -> Definition:
+    """Overloads, or a getter and its setter, are read as one."""
+    for each in definitions[definitions.index(first) + 1 :]:
+        if each.depth <= first.depth:
+            if each.names != first.names:
+                break
+            first = first._replace(end_line=each.end_line, end_column=each.end_column)
+    return first

@@ -10,12 +10,12 @@ from repogate.access import Permission
 from repogate.errors import Code, Refusal
 from repogate.git.lfs import parse_pointer
 from repogate.search.scan import Scan
-from repogate.search.symbols.languages import Definition, has_grammar
+from repogate.search.symbols.languages import has_grammar
 from repogate.search.symbols.name import Name
-from repogate.search.symbols.source import LARGEST_PARSED, source_of
+from repogate.search.symbols.source import LARGEST_PARSED, Parsed, parse, source_of
 from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered, take_excerpt
-from repogate.tools.outline import Entry, choose, entries, overview, why_unparsed
+from repogate.tools.outline import Entry, choose, entries, error_notes, lies_in, overview, why_unparsed
 from repogate.tools.symbols import Use, around, name_from
 from repogate.tools.tool import (
     Arguments,
@@ -39,6 +39,7 @@ _IMAGE = re.compile(
 )
 _HEADER_CHARS = 120
 _LEAST_USEFUL_ROOM = 600
+_MOST_BYTES_BESIDE_A_SYMBOL = 200
 
 
 @dataclass(kw_only=True)
@@ -86,7 +87,7 @@ class ReadFile(Arguments):
     column: NonNegativeInt = Field(0, description="From a Next call")
     ref: Ref = None
     symbol: str | None = Field(None, description="Only this name or Class.method")
-    outline: bool = False
+    outline: bool = Field(False, description="List definitions")
 
 
 @tool(Permission.READ)
@@ -100,10 +101,11 @@ def read_file(call: Call, args: ReadFile) -> FileText:
         if content.rest and content.size <= LARGEST_PARSED and has_grammar(path):
             content = content._replace(rest=list(content.rest))  # It may be gone through again.
         file = _OpenFile(call, snapshot, path, content)
-        if args.symbol:
-            return file.symbol(name_from(args.symbol), args.start_line)
+        line = args.start_line if "start_line" in args.model_fields_set else None
         if args.outline:
-            return file.outline(args)
+            return file.outline(args, line)
+        if args.symbol:
+            return file.symbol(name_from(args.symbol), line)
         if (args.start_line, args.end_line, args.column) == (1, None, 0):
             return file.first_page()
         return file.lines(call.budget, args.start_line, args.end_line, args.column)
@@ -131,43 +133,53 @@ class _OpenFile:
         if not text.next_call or room < 2 * _LEAST_USEFUL_ROOM:
             return text
         try:
-            definitions = self._definitions()
+            parsed = self._parsed()
         except Refusal as refusal:
             text.notes.append(f"No outline. {refusal.message}")
             return text
-        if not definitions:
+        if not parsed or not (definitions := parsed.definitions):
             return text
         outline = overview(definitions, room // 3)
         text = self.lines(room - sum(len(entry.render()) + 1 for entry in outline) - len("// Outline: "))
         text.outline = outline
         if len(outline) < len(definitions):
-            text.notes.append(
-                f"The outline has {len(outline)} of {len(definitions)}; outline=true gives all."
-            )
+            text.notes.append(f"The outline has {len(outline)} of {len(definitions)}; outline=true has more.")
+        text.notes += error_notes(parsed)
         return text
 
-    def outline(self, args: ReadFile) -> FileText:
+    def outline(self, args: ReadFile, line: int | None) -> FileText:
         text = self._facts()
-        if (definitions := self._definitions()) is None:
+        if not (parsed := self._parsed()):
             raise Refusal(
                 Code.TOO_LARGE if has_grammar(self.path) else Code.INVALID_ARGUMENT,
                 f"{why_unparsed(self.path, self.content.size)}, so it has no outline. Read it by lines.",
             )
-        lines = range(args.start_line, (args.end_line or text.total_lines) + 1)
+        if args.symbol:
+            chosen, text.notes = choose(self.path, parsed, name_from(args.symbol), line)
+            wanted = [each for each in parsed.definitions if lies_in(each, chosen)]
+        else:
+            lines = range(args.start_line, (args.end_line or text.total_lines) + 1)
+            wanted = [each for each in parsed.definitions if each.start_line in lines]
         # Any number of definitions can share a line, so `column` counts those that were shown.
-        wanted = [each for each in definitions if each.start_line in lines][args.column :]
+        wanted = wanted[args.column :]
         text.outline = entries(wanted, self._room(), signatures=True)
         if len(text.outline) < len(wanted):
             text.next_call = self.call.again(ref=text.ref, column=args.column + len(text.outline))
-        text.notes += ["No definitions."] * (not wanted)
+        text.notes += ["No definitions."] * (not wanted) + error_notes(parsed)
         return text
 
-    def symbol(self, name: Name, line: int) -> FileText:
-        if (definitions := self._definitions()) is None:
-            return self._whole_words(name, line)
-        chosen, notes = choose(self.path, definitions, name, line)
-        text = self.lines(self.call.budget, chosen.start_line, chosen.end_line)
-        text.notes += notes
+    def symbol(self, name: Name, line: int | None) -> FileText:
+        if not (parsed := self._parsed()):
+            return self._whole_words(name, line or 1)
+        chosen, notes = choose(self.path, parsed, name, line)
+        # In a minified file, the rest of the line is left out.
+        skipped = chosen.start_column * (chosen.start_column > _MOST_BYTES_BESIDE_A_SYMBOL)
+        text = self.lines(self.call.budget, chosen.comment_line, chosen.end_line, skipped)
+        shown, size = text.content.encode(), chosen.end_column - skipped
+        is_cut = chosen.comment_line == chosen.end_line and len(shown) > size + _MOST_BYTES_BESIDE_A_SYMBOL
+        if is_cut:
+            text = replace(text, content=shown[:size].decode("utf-8", "ignore"), notes=[], next_call=None)
+        text.notes += [f"This is a part of line {chosen.start_line}."] * bool(skipped or is_cut) + notes
         return text
 
     def _whole_words(self, name: Name, first: int) -> FileText:
@@ -185,9 +197,9 @@ class _OpenFile:
         text.notes.append(f"These are whole-word matches: {reason}.")
         return text
 
-    def _definitions(self) -> list[Definition] | None:
+    def _parsed(self) -> Parsed | None:
         source = source_of(self.path, self.content, self.snapshot)
-        return None if source is None else self.call.site.parser.definitions(self.path, source)
+        return None if source is None else parse(self.call.site.parser, self.path, source)
 
     def _facts(self) -> FileText:
         """The header, without any lines."""

@@ -11,7 +11,7 @@ from repogate.search.scan import Scan
 from repogate.search.symbols.holders import Holder, likeliest_first
 from repogate.search.symbols.languages import Definition, is_known_code
 from repogate.search.symbols.name import Name
-from repogate.search.symbols.source import source_of
+from repogate.search.symbols.source import parse, source_of
 from repogate.snapshot.base import Snapshot
 from repogate.tools.excerpt import numbered
 from repogate.tools.listing import left_out
@@ -26,6 +26,7 @@ from repogate.tools.tool import (
     clipped,
     counted,
     cursor_number,
+    some_of,
     tool,
 )
 from repogate.workspace.paths import show
@@ -121,12 +122,19 @@ def find_symbol(call: Call, args: FindSymbol) -> Symbols:
         result.notes.append("No match. Names are whole and case-sensitive; search_code finds parts.")
     elif not args.cursor and not batch.has_the_name:
         where = "" if batch.parsed_all and not unseen else " in the files that were parsed"
-        instead = " Those above share only the last part of the name." * bool(result.definitions)
-        result.notes.append(f"No definition found{where}.{instead}")
+        result.notes.append(
+            f"These define the last part of the name; none was found under that owner{where}."
+            if result.definitions
+            else f"No definition found{where}."
+        )
+        if batch.damaged:
+            result.notes.append(
+                f"The parser met syntax errors, which may hide one, in {some_of(batch.damaged, 100)}."
+            )
     elif not last and not result.next_cursor:
         result.notes.append("Nothing further.")
     if result.next_cursor:
-        later = f", {unseen} of them not parsed yet" if unseen else ""
+        later = f", {unseen} of them not parsed yet, so more definitions may follow" if unseen else ""
         lines = counted(sum(each.lines for each in holders), "line")
         result.notes.append(f"In all, {lines} in {counted(len(holders), 'file')}{later}.")
     else:
@@ -159,23 +167,30 @@ class _Batch:
         """With `brief`, only until there is a definition and a first page of uses, and no likely file is left."""
         self._snapshot, self._name = snapshot, name
         self.holders: list[Holder] = []
+        self.damaged: list[str] = []
         self._parsed: set[str] = set()
         self._found: list[tuple[str, Definition, bytes]] = []
         namesakes: list[tuple[str, Definition, bytes]] = []
         last_part = Name(name.word)
         size = lines = 0
+        is_defined = False
         with closing(snapshot.read_each(each.path for each in holders)) as files:
             for holder, (path, content) in zip(holders, files, strict=True):
-                if brief and any(holder.doubts()) and self._found and lines > _FIRST_PAGE_LINES:
+                if brief and any(holder.doubts()) and is_defined and lines > _FIRST_PAGE_LINES:
                     break
                 lines += holder.lines
                 self.holders.append(holder)
                 if not (source := content and source_of(path, content, snapshot)):
                     continue
-                if (definitions := call.site.parser.definitions(path, source)) is not None:
+                if parsed := parse(call.site.parser, path, source):
                     self._parsed.add(path)
-                    self._found += [(path, each, source) for each in definitions if name.means(each)]
-                    namesakes += [(path, each, source) for each in definitions if last_part.means(each)]
+                    self.damaged += [show(path)] * bool(parsed.error_line)
+                    meant = name.among(parsed.definitions, path, source)
+                    is_defined |= any(each.kind != "declaration" for each in meant)
+                    self._found += [(path, each, source) for each in meant]
+                    namesakes += [
+                        (path, each, source) for each in last_part.among(parsed.definitions, path, source)
+                    ]
                 if (size := size + len(source)) >= _BYTES_PARSED_A_PAGE:
                     break
         self._defining = {(path, each.name_line) for path, each, _ in self._found + namesakes}
@@ -184,7 +199,9 @@ class _Batch:
         # What comes before the last dot may be a module, a variable or a subclass.
         if brief and not self._found:
             self._found = namesakes
-        self._found.sort(key=lambda found: (found[1].kind in _LESSER_KINDS, found[0]))
+        self._found.sort(
+            key=lambda found: (found[1].kind in _LESSER_KINDS, found[1].kind == "constant", found[0])
+        )
 
     def symbols(self, room: int) -> Iterator[Symbol]:
         """An only definition that is short comes with its text, which saves a call."""

@@ -9,16 +9,23 @@ from itertools import pairwise
 import tree_sitter
 from tree_sitter import Node
 
-from repogate.search.symbols.languages import SEPARATOR, Definition, Language
+from repogate.search.symbols.languages import SYNTAX_ERROR, Definition, Language
+from repogate.search.symbols.spelling import parts_of, title_of
 
 _LONGEST_NAME = _LONGEST_SIGNATURE = 200
 _MOST_OWNERS = 8
 _TYPES = {"class", "struct", "union", "enum", "interface", "trait", "impl"}
+_CALLABLES = {"function", "method"}
 _WRAPPERS = {"decorated_definition", "template_declaration", "export_statement", "ambient_declaration"}
-_LISTS = {"lexical_declaration", "variable_declaration", "type_declaration"}
+_LISTS = {
+    "lexical_declaration",
+    "variable_declaration",
+    "type_declaration",
+    "const_declaration",
+    "var_declaration",
+}
 _DECORATIONS = {"decorator", "attribute_item", "attribute_list", "annotation", "marker_annotation"}
-_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])(?=::|$)")
-_PARAGRAPH_START = re.compile(rb"(?<=\n\n)[A-Za-z_@/#](?!\w*:)")
+_INDENT = re.compile(rb"[ \t]*")
 
 
 @dataclass(slots=True)
@@ -31,6 +38,8 @@ class _Found:
     end: int
     start_line: int
     end_line: int
+    comment_line: int
+    start_column: int
 
 
 class Grammar:
@@ -44,14 +53,15 @@ class Grammar:
         clean = re.sub(self._noise, _blanked, text) if self._noise else text
         root = tree_sitter.Parser(self._language).parse(clean).root_node
         found = self._found_in(root, text)
-        for part in _damaged_parts(root, text):
+        for part in _damaged_parts(root, list(found.values()), text):
             alone = tree_sitter.Parser(self._language, included_ranges=[part]).parse(clean).root_node
             for place, each in self._found_in(alone, text).items():
                 if place not in found or not each.node.has_error:
                     found[place] = each
         ordered = sorted(found.values(), key=lambda each: (each.start, -each.end))
         _extend_headings([each for each in ordered if each.kind == "heading"], text)
-        return list(_nested(ordered, text))
+        _end_unclosed(ordered)
+        return [*_nested(ordered, text), *_first_error(root)]
 
     def _found_in(self, root: Node, text: bytes) -> dict[int, _Found]:
         """By where the name starts. Of two patterns that take one name, the earlier wins."""
@@ -59,6 +69,7 @@ class Grammar:
         matches = tree_sitter.QueryCursor(self._query).matches(root)
         for _, captures in sorted(matches, key=lambda match: match[0]):
             name, owners = _declared(captures.pop("name")[0]), captures.pop("owner", [])
+            captures.pop("_test", None)
             [(kind, [node])] = captures.items()
             if name.start_byte in found or name.start_byte == name.end_byte or _is_statement(node):
                 continue
@@ -74,23 +85,38 @@ class Grammar:
                 node.end_byte,
                 first.start_point.row + 1,
                 last_line,
+                _comment_line(root, first, text),
+                first.start_point.column,
             )
         return found
 
 
 def _blanked(noise: re.Match[bytes]) -> bytes:
-    return noise[0].replace(noise[1], b" " * len(noise[1]))
+    group = noise[noise.lastindex or 0]
+    return noise[0].replace(group, b" " * len(group))
 
 
-def _damaged_parts(root: Node, text: bytes) -> Iterator[tree_sitter.Range]:
-    """One error can swallow all that follows it, so each unindented paragraph near one is parsed alone."""
-    for node in ([root] if root.is_error else root.children) if root.has_error else []:
+def _first_error(node: Node) -> Iterator[Definition]:
+    if node.has_error:
+        while inner := next((child for child in node.children if child.has_error), None):
+            node = inner
+        line = node.start_point.row + 1
+        yield Definition([""], SYNTAX_ERROR, line, line, line, 0, "", line, 0, 0)
+
+
+def _damaged_parts(root: Node, found: list[_Found], text: bytes) -> Iterator[tree_sitter.Range]:
+    """One error can swallow all that follows it, so each part as far out as the damaged one is parsed alone."""
+    top = [(node, 0) for node in ([root] if root.is_error else root.children)]
+    inner = [
+        (each.node, each.start_column) for each in found if each.start_column and each.kind in _CALLABLES
+    ]
+    for node, depth in top + inner:
         if not node.has_error:
             continue
-        starts = (
-            match.start() for match in _PARAGRAPH_START.finditer(text, node.start_byte + 1, node.end_byte)
-        )
-        cuts = [start for start in starts if not _is_within_prose(node, start)]
+        # No label, and only after a line that cannot be the start of the same header.
+        before = rb"(?m)(?:^\n(?=#)|(?:^|[;{}]|^[ \t]{%d}.*)\n[ \t]{%d}(?=[A-Za-z_@/]|#\[))(?!.\w*:)"
+        matches = re.compile(before % (depth + 1, depth)).finditer(text, node.start_byte, node.end_byte)
+        cuts = [match.end() for match in matches if not _is_within_prose(node, match.end())]
         point = node.start_point
         for start, end in pairwise([node.start_byte, *cuts, node.end_byte] if cuts else []):
             after = tree_sitter.Point(
@@ -127,12 +153,11 @@ def _is_statement(node: Node) -> bool:
 
 
 def _names(node: Node, kind: str, text: bytes) -> list[str]:
-    """`*Stack[T]` is Stack, and `Stack<T>::push` is Stack and push."""
-    written = _one_line(text, node.start_byte, node.end_byte, _LONGEST_NAME)
-    if kind == "heading":
-        return [re.sub(r" #+$|`", "", written)]
-    plain = _TYPE_ARGUMENTS.sub("", re.sub(r"^[&*](?:'\w+ )?(?:mut )?", "", written)).strip("'\"")
-    return [part for part in SEPARATOR.split(plain) if part and part != "prototype"] or [plain]
+    # In C#, the name of `operator +` is two words.
+    keyword = None if node.is_named else node.prev_sibling
+    start = (keyword if keyword and keyword.type == "operator" else node).start_byte
+    written = _one_line(text, start, node.end_byte, _LONGEST_NAME)
+    return [title_of(written)] if kind == "heading" else parts_of(written)
 
 
 def _first_of(node: Node) -> Node:
@@ -144,6 +169,36 @@ def _first_of(node: Node) -> Node:
     while (before := node.prev_sibling) and before.type in _DECORATIONS:
         node = before
     return node
+
+
+def _comment_line(root: Node, node: Node, text: bytes) -> int:
+    """The first line of the comments that stand directly above, on lines of their own."""
+    line = node.start_point.row + 1
+    while _INDENT.fullmatch(text, line_start := node.start_byte - node.start_point.column, node.start_byte):
+        line = node.start_point.row + 1
+        above = root.descendant_for_byte_range(line_start - 2, line_start - 1) if line_start > 1 else None
+        if not above or "comment" not in above.type or text[line_start - 2] == ord("\n"):
+            break
+        node = above
+        while (parent := node.parent) and "comment" in parent.type:
+            node = parent
+    return line
+
+
+def _end_unclosed(ordered: list[_Found]) -> None:
+    """A definition with an error in it ends before the next function or type that is indented no further."""
+    damaged: list[_Found] = []
+    for each in ordered:
+        while (
+            damaged
+            and each.kind in (*_TYPES, *_CALLABLES, "type")
+            and each.start_column <= damaged[-1].start_column
+        ):
+            outer = damaged.pop()
+            if outer.start < each.start < outer.end:
+                outer.end, outer.end_line = each.start, max(outer.name_line, each.comment_line - 1)
+        if each.node.has_error and each.kind not in ("module", "heading"):
+            damaged.append(each)
 
 
 def _extend_headings(headings: list[_Found], text: bytes) -> None:
@@ -180,6 +235,9 @@ def _nested(ordered: list[_Found], text: bytes) -> Iterator[Definition]:
             each.name_line,
             len(around),
             _signature(each, text),
+            each.comment_line,
+            each.start_column,
+            each.node.end_point.column,
         )
         around.append(each)
 

@@ -1,13 +1,14 @@
 """The languages whose definitions are known, one row each.
 
 In a query, `@name` is a definition's name and `@owner` the type that it belongs to, where nesting does not
-tell. The other capture is the definition, and is named for its kind.
+tell. The other capture is the definition, and is named for its kind. `@_test` is for predicates.
 """
 
 import re
 from typing import NamedTuple
 
-SEPARATOR = re.compile(r"\.|::|\\|(?<=\w)(?:#|->)(?=\w)")
+# The kind of a last entry that is no definition: it gives the line of a text's first syntax error.
+SYNTAX_ERROR = "syntax error"
 
 
 class Definition(NamedTuple):
@@ -18,6 +19,9 @@ class Definition(NamedTuple):
     name_line: int
     depth: int
     signature: str
+    comment_line: int  # Where the comment directly above it starts; or else its start_line.
+    start_column: int  # In bytes.
+    end_column: int
 
 
 class Language(NamedTuple):
@@ -26,7 +30,7 @@ class Language(NamedTuple):
     grammar: str  # A function in a wheel.
     query: str
     sign: bytes = b""  # If given, only a file with this pattern is the row's.
-    noise: bytes = b""  # Its first group misleads the grammar, which gets spaces instead.
+    noise: bytes = b""  # The group that matches misleads the grammar, which gets spaces instead.
     is_code: bool = True
 
 
@@ -47,6 +51,7 @@ _PYTHON = (
     (module (expression_statement (assignment left: (identifier) @name) @variable))"""
 )
 _FUNCTION_VALUE = "[(arrow_function) (function_expression) (generator_function)]"
+_FUNCTION_WRAPPER = "^([A-Za-z_]+[.])?(useCallback|memo|forwardRef|debounce|throttle)$"
 _SCRIPT = (
     _named(
         function="function_declaration generator_function_declaration function_expression generator_function",
@@ -55,6 +60,8 @@ _SCRIPT = (
     )
     + f"""
     (variable_declarator name: (identifier) @name value: {_FUNCTION_VALUE}) @function
+    (variable_declarator name: (identifier) @name value: (call_expression function: (_) @_test
+        arguments: (arguments . {_FUNCTION_VALUE})) (#match? @_test "{_FUNCTION_WRAPPER}")) @function
     (variable_declarator name: (identifier) @name value: (class)) @class
     (pair key: (_) @name value: {_FUNCTION_VALUE}) @method
     (assignment_expression left: (member_expression) @name right: {_FUNCTION_VALUE}) @function
@@ -65,12 +72,13 @@ _JAVASCRIPT = _SCRIPT + f"(field_definition property: (_) @name value: {_FUNCTIO
 _TYPESCRIPT = (
     _SCRIPT
     + f"(public_field_definition name: (_) @name value: {_FUNCTION_VALUE}) @method"
-    + '(construct_signature "new" @name) @declaration'
+    + '(construct_signature "new" @name) @declaration (enum_body name: (_) @name @constant)'
     + _named(
         declaration="function_signature method_signature abstract_method_signature",
         interface="interface_declaration",
         type="type_alias_declaration",
         enum="enum_declaration",
+        constant="enum_assignment",
         module="internal_module module",
         class_="abstract_class_declaration",
     )
@@ -93,9 +101,14 @@ _RUST = "(impl_item type: (_) @name) @impl" + _named(
     type="type_item",
     module="mod_item",
     macro="macro_definition",
-    constant="const_item static_item",
+    constant="const_item static_item enum_variant",
 )
-_JAVA = _named(
+_JAVA = """
+    (constant_declaration (variable_declarator name: (_) @name)) @constant
+    (field_declaration (modifiers "static" "final") (variable_declarator name: (_) @name)) @constant
+    (field_declaration (modifiers "final" "static") (variable_declarator name: (_) @name)) @constant
+    """ + _named(
+    constant="enum_constant",
     method="method_declaration constructor_declaration compact_constructor_declaration "
     "annotation_type_element_declaration",
     interface="interface_declaration annotation_type_declaration",
@@ -104,6 +117,7 @@ _JAVA = _named(
 )
 _PROTOTYPE = """[(function_declarator) (pointer_declarator (function_declarator))
     (pointer_declarator (pointer_declarator (function_declarator)))]"""
+_GLOBAL = "(declaration declarator: (_) @name) @variable"
 _C = (
     _named(macro="preproc_def preproc_function_def", constant="enumerator")
     + f"""
@@ -113,19 +127,31 @@ _C = (
     (struct_specifier name: (_) @name body: (_)) @struct
     (union_specifier name: (_) @name body: (_)) @union
     (enum_specifier name: (_) @name body: (_)) @enum
-    (translation_unit (declaration declarator: (init_declarator) @name) @variable)"""
+    (translation_unit (declaration declarator: (init_declarator) @name) @variable)
+    (declaration (storage_class_specifier "extern") declarator: (_) @name) @declaration
+    (translation_unit [{_GLOBAL} (preproc_if {_GLOBAL}) (preproc_ifdef {_GLOBAL})])"""
 )
 _CPP = (
     _C
     + _named(module="namespace_definition", type="alias_declaration concept_definition")
     + f"""
+    (declaration_list {_GLOBAL})
     (class_specifier name: (_) @name body: (_)) @class
     (field_declaration declarator: {_PROTOTYPE} @name) @declaration
     (field_declaration declarator: (reference_declarator (function_declarator)) @name) @declaration"""
 )
 _ATTRIBUTE_MACRO = rb"(?m)^(?:static|extern|inline)\b[\w ]{0,80} (?!\w*typeof)(\w+\([\d, ]+\))(?=\s\w)"
+_CLASS_MACRO = (
+    rb"(?m)\b(?:class|struct) ([A-Z][A-Z\d_]+(?:\([^()\n]*\))?)(?= (?!final\b)\w+(?: final)?\s*[{:])"
+    rb"|^[ \t]*(Q_[A-Z_]+(?:\(.*\))?$|signals:|Q_SIGNALS:)|\b(slots|Q_SLOTS):(?!:)"
+    rb"|^[ \t]*([A-Z][A-Z\d_]+(?:\(.*\))?)(?=\s+(?:public|protected|private)\b)"
+)
 _CPP_SIGN = rb"(?m)^[ \t]*(?:class \w|namespace\b|template ?<|(?:public|private):)"
-_C_SHARP = _named(
+_C_SHARP = """
+    (operator_declaration operator: _ @name) @method
+    (indexer_declaration "this" @name) @property
+    """ + _named(
+    constant="enum_member_declaration",
     method="method_declaration constructor_declaration destructor_declaration",
     function="local_function_statement",
     property="property_declaration",
@@ -140,6 +166,7 @@ _RUBY = "(assignment left: (constant) @name) @constant" + _named(
     function="method", method="singleton_method alias", module="module", class_="class"
 )
 _PHP = "(const_element . (name) @name) @constant" + _named(
+    constant="enum_case",
     function="function_definition",
     method="method_declaration",
     interface="interface_declaration",
@@ -158,8 +185,8 @@ LANGUAGES = (
     Language("Go", "go", "tree_sitter_go.language", _GO),
     Language("Rust", "rs", "tree_sitter_rust.language", _RUST),
     Language("Java", "java", "tree_sitter_java.language", _JAVA),
-    Language("C++", "cc cpp cxx c++ hh hpp hxx ipp", "tree_sitter_cpp.language", _CPP),
-    Language("C++ header", "h", "tree_sitter_cpp.language", _CPP, _CPP_SIGN),
+    Language("C++", "cc cpp cxx c++ hh hpp hxx ipp", "tree_sitter_cpp.language", _CPP, noise=_CLASS_MACRO),
+    Language("C++ header", "h", "tree_sitter_cpp.language", _CPP, _CPP_SIGN, _CLASS_MACRO),
     Language("C", "c h", "tree_sitter_c.language", _C, noise=_ATTRIBUTE_MACRO),
     Language("C#", "cs", "tree_sitter_c_sharp.language", _C_SHARP),
     Language("Ruby", "rb rake gemspec", "tree_sitter_ruby.language", _RUBY),
