@@ -1,13 +1,18 @@
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
 
+from harness import Repo
+from in_process import run_here
 from repogate.config.file import parse_settings
+from trees import WRITABLE
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+OUR_COMMAND = re.compile(r"^(?:repogate|scripts/run) (.*)", re.MULTILINE)
 
 
 def blocks(language):
@@ -46,3 +51,21 @@ def test_links_between_pages_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+@pytest.mark.parametrize("block", [block for block in blocks("sh") if OUR_COMMAND.search(block)])
+def test_the_commands_in_an_example_succeed(block, machine, monkeypatch):
+    shop = Repo(machine.home / "code/shop")
+    shop.commit("Start", {"gate.py": "class Gate: ...\n", "Makefile": "test:\n\ttrue\n"})
+    change_id = machine.serve(shop.root, permissions=WRITABLE).call("write_file", path="a", content="")[
+        "change_id"
+    ]
+    # A server is checked as far as its socket, on a port that is free.
+    monkeypatch.setattr("repogate.server.http.serve_http", lambda *_: None)
+    for command in OUR_COMMAND.findall(block):
+        words = shlex.split(re.sub(r"\b[0-9a-f]{10}\b", change_id, command), comments=True)
+        words = [word.replace("~", str(machine.home)) for word in words] + ["--port", "0"] * (
+            "serve" in words
+        )
+        outcome = run_here(machine, *words, typed="y\ny\n", cwd=shop.root)
+        assert outcome.status == 0, (command, outcome)
