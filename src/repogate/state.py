@@ -42,7 +42,10 @@ class Database:
                 yield connection
 
     def used_bytes(self) -> int:
-        query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"  # noqa: E501
+        query = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
         return sum(row[0] for row in self.rows(query))
 
     def close(self) -> None:

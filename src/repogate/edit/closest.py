@@ -34,10 +34,8 @@ def describe_miss(text: str, wanted: str) -> str:
         cause = "Only letter case differs."
     else:
         cause = "Copy the text from the file."
-    rows = line_diff([] if sought == passage else sought, passage, _MOST_LINES_SHOWN, start)[
-        :_MOST_LINES_SHOWN
-    ]
-    shown = "\n".join(re.sub(r"\A-\d+", "-", row) for row in rows)
+    rows = line_diff([] if sought == passage else sought, passage, _MOST_LINES_SHOWN, start)
+    shown = "\n".join(re.sub(r"\A-\d+", "-", row) for row in rows[:_MOST_LINES_SHOWN])
     if MASK.search(shown):
         cause += " Keys are masked below, so leave them out."
     return f"{cause} The closest passage is at line {start + 1} (- yours, + the file's):\n{shown}\n"

@@ -65,7 +65,7 @@ class Draft:
         if path not in self._old:
             if status := self.writer.status(path):
                 self.check_entry(path, status)
-                self._keep(status.st_size * (kind_of(status) is Kind.FILE))
+                self._keep(status.st_size if kind_of(status) is Kind.FILE else 0)
             self._old[path] = self.writer.node(path, self.limits.change_bytes)
         return self._old[path]
 
@@ -146,10 +146,10 @@ class Draft:
         return steps
 
     def refuse_git_folders(self, steps: list[Step]) -> None:
-        if path := next(iter(self.git_folder_signs(steps)), None):
+        if signs := self.git_folder_signs(steps):
             raise Refusal(
                 Code.PATH_DENIED,
-                f"{show(path)} would make its folder a git folder, whose config git obeys. Choose another name.",
+                f"{show(signs[0])} would make its folder a git folder, whose config git obeys. Choose another name.",
             )
 
     def git_folder_signs(self, steps: list[Step]) -> list[str]:

@@ -93,7 +93,8 @@ class Journal:
             while undoes:
                 database.execute("UPDATE changes SET undone_by = ? WHERE id = ?", (undone_by, undoes))
                 row = database.execute("SELECT undoes FROM changes WHERE id = ?", (undoes,)).fetchone()
-                undone_by, undoes = None if undone_by else undoes, row and row[0]
+                undone_by = None if undone_by else undoes
+                undoes = row["undoes"] if row else None
 
     def forget(self, change: str) -> None:
         with self.database.writing() as database:
@@ -114,12 +115,10 @@ class Journal:
 
     def filled(self, node: Node | None) -> Node | None:
         """With its body, if the history has it."""
-        rows = (
-            node
-            and node.digest
-            and self.database.rows("SELECT data FROM blobs WHERE digest = ?", node.digest)
-        )
-        return replace(node, body=rows[0][0]) if node and rows else node
+        if node is None or not node.digest:
+            return node
+        rows = self.database.rows("SELECT data FROM blobs WHERE digest = ?", node.digest)
+        return replace(node, body=rows[0][0]) if rows else node
 
     def trim(self, limits: Limits) -> None:
         """Drops what is too old, then build output, then the oldest changes. The newest always stays."""
@@ -130,10 +129,9 @@ class Journal:
             self._delete(f"changes WHERE id IN ({done} AND time < ?)", horizon)
         if self.database.used_bytes() > limits.history_bytes:
             self._delete(f"uses WHERE is_output AND change IN ({done})")
-        while self.database.used_bytes() > limits.history_bytes and self._delete(
-            f"changes WHERE id = ({oldest})"
-        ):
-            pass
+        while self.database.used_bytes() > limits.history_bytes:
+            if not self._delete(f"changes WHERE id = ({oldest})"):
+                break
 
     def _delete(self, rows: str, *values: object) -> bool:
         with self.database.writing(durable=False) as database:
@@ -146,11 +144,9 @@ class Journal:
 
 def _dump_step(step: Step) -> dict[str, Any]:
     def dump(node: Node | None) -> dict[str, Any] | None:
-        return (
-            {key: value for key, value in vars(node).items() if key not in ("body", "inode")}
-            if node
-            else None
-        )
+        if node is None:
+            return None
+        return {key: value for key, value in vars(node).items() if key not in ("body", "inode")}
 
     if isinstance(step, Move):
         return vars(step)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from repogate.errors import Code, Refusal
-from repogate.git.blame import unquote
+from repogate.git.names import unquote
 from repogate.workspace.paths import portable
 
 _HUNK = re.compile(r"@@+ -(\d{1,12})(?:,(\d{1,12}))? \+\d+(?:,(\d{1,12}))? @@")
@@ -81,9 +81,11 @@ def _parse_codex(lines: list[str]) -> list[FilePatch]:
         elif line.rstrip() == "*** End of File":
             files[-1].hunks[-1].at_end = True
         elif line.startswith("@@"):
-            files[-1].hunks += [Hunk()] * bool(files[-1].hunks[-1].lines)
-            anchor = "" if _HUNK.match(line) else line.strip("@ ")
-            files[-1].hunks[-1].anchors += [anchor] * bool(anchor)
+            hunks = files[-1].hunks
+            if hunks[-1].lines:
+                hunks.append(Hunk())
+            if not _HUNK.match(line) and (anchor := line.strip("@ ")):
+                hunks[-1].anchors.append(anchor)
         elif not _take_line(files[-1].hunks[-1], line):
             raise _stray(number)
     if is_open:
@@ -171,14 +173,11 @@ class _Unified:
         old: str | None = None
         new: str | None = None
         if (line := self._line(self._at)).startswith("diff --git "):
-            names = line[11:]  # Unless the file is renamed, its two names are equally long.
+            # Unless the file is renamed, its two names are equally long.
+            names = line.removeprefix("diff --git ")
             old, new = _name(names[: len(names) // 2]), _name(names[len(names) // 2 + 1 :])
             self._at += 1
-            while (found := _GIT_HEADER.match(line := self._line(self._at))) or "similarity index" in line[
-                :20
-            ]:
-                facts.update([(found[1], found[2].strip())] if found else [])
-                self._at += 1
+            facts = self._git_facts()
         if self._names_sides(self._at):
             before, after = (_name(self._line(self._at + side)[4:]) for side in (0, 1))
             if old and new and not (before and after):  # Git's own line has both prefixes.
@@ -194,9 +193,8 @@ class _Unified:
             old = new
         elif old and new in (f"{old}.new", f"b/{old}"):
             new = old
-        modes = [value for key, value in facts.items() if key.endswith("mode")] + facts.get(
-            "index", ""
-        ).split()[1:]
+        modes = [value for key, value in facts.items() if key.endswith("mode")]
+        modes += facts.get("index", "").split()[1:]
         if not all(map(_REGULAR_MODE.fullmatch, modes)):
             raise Refusal(
                 Code.PATH_DENIED, "The patch changes a symlink or a submodule. Leave that part out."
@@ -207,14 +205,30 @@ class _Unified:
         mode = facts.get("new mode") or facts.get("new file mode")
         return FilePatch(old, new, [], "copy from" in facts, bool(int(mode, 8) & 0o100) if mode else None)
 
+    def _git_facts(self) -> dict[str, str]:
+        """The lines that follow `diff --git`, by their first words."""
+        facts = {}
+        while True:
+            line = self._line(self._at)
+            if found := _GIT_HEADER.match(line):
+                facts[found[1]] = found[2].strip()
+            elif "similarity index" not in line[:20]:
+                return facts
+            self._at += 1
+
     def _hunk(self) -> Hunk:
         found = _HUNK.match(self._lines[self._at])
         hunk = Hunk(start=int(found[1]) if found else None)
         self._at += 1
         end = found and self._counted_end(int(found[2] or 1), int(found[3] or 1))
-        while self._at < end if end else not self._ends_hunk(self._at):
-            _take_line(hunk, self._lines[self._at] or " " * bool(end))
-            self._at += 1
+        if end:
+            for line in self._lines[self._at : end]:
+                _take_line(hunk, line or " ")  # The counts say that an empty line is context.
+            self._at = end
+        else:
+            while not self._ends_hunk(self._at):
+                _take_line(hunk, self._lines[self._at])
+                self._at += 1
         _without_padding(hunk)
         is_short = found and len(hunk.side("+")) < int(found[3] or 1)
         if is_short and not (self._resumes(self._at) or self._line(self._at).startswith(_AFTER_HUNK)):

@@ -32,8 +32,10 @@ def apply_files(draft: Draft, files: Sequence[FilePatch]) -> None:
                 )
             draft.put(old_path, node)
             continue
-        departures |= {old_path} if old_path and not file.is_copy else set()
-        arrivals += [(draft.locate(file.new_path), node)] if file.new_path else []
+        if old_path and not file.is_copy:
+            departures.add(old_path)
+        if file.new_path:
+            arrivals.append((draft.locate(file.new_path), node))
     for path in sorted(departures):
         draft.put(path, None)
     for path in {split(path)[0]: path for path in sorted(departures)}.values():  # Once for each folder.
@@ -62,8 +64,8 @@ def _patched(draft: Draft, file: FilePatch, old_path: str | None, stays: bool) -
                 f"{show(document.path)} holds more than the patch deletes. Read it, or use delete_path.",
             )
         node = node.holding(document.data)
-    if file.is_executable is not None:
-        node = replace(
-            node, mode=node.mode | (node.mode & 0o444) >> 2 if file.is_executable else node.mode & ~0o111
-        )
+    if file.is_executable:  # By whoever may read it.
+        return replace(node, mode=node.mode | ((node.mode & 0o444) >> 2))
+    if file.is_executable is False:
+        return replace(node, mode=node.mode & ~0o111)
     return node

@@ -47,7 +47,6 @@ class Protection:
             raise protected(path, "it is in a dependency folder, where git would not show the change")
         if self._runs_unasked(fold(path), kind):
             raise protected(path, "git, an editor or a client acts on it unasked")
-
         if split(fold(path))[1] == ".gitignore" and (folder := self._secret_dependencies(split(path)[0])):
             raise protected(path, f"ignoring {show(folder)} would show the denied files in it to commands")
 

@@ -37,12 +37,11 @@ def splice(
     found = occurrences(text, old, stride=len(old) if every else 1)
     places = list(found if every else islice(found, MOST_PLACES_NAMED + 1))
     if not places:
-        is_there = len(new) >= _LEAST_TELLING_CHARS and is_applied(document, old, new)
-        there = f"new_text is at line {document.line_of(text.find(new))}; if that is your edit, it is already done. "
-        raise Refusal(
-            Code.NO_MATCH,
-            f"{what} is not in {show(document.path)}. {there * is_there}{describe_miss(text, old)}",
-        )
+        advice = describe_miss(text, old)
+        if len(new) >= _LEAST_TELLING_CHARS and is_applied(document, old, new):
+            line = document.line_of(text.find(new))
+            advice = f"new_text is at line {line}; if that is your edit, it is already done. {advice}"
+        raise Refusal(Code.NO_MATCH, f"{what} is not in {show(document.path)}. {advice}")
     if len(places) > 1 and not every:
         raise ambiguous(document, what, places, "Add the lines round it, or pass replace_all=true.")
     if len(text) + len(places) * (len(new) - len(old)) > most_bytes:  # Before it can fill the memory.

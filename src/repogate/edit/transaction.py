@@ -13,8 +13,10 @@ from repogate.workspace.nodes import Kind, Node, alike, is_untouched, kind_of
 from repogate.workspace.paths import join, show, split
 from repogate.workspace.writer import Writer
 
+_ANY_FOLDER = Node(Kind.FOLDER, 0)
 
-def changed_meanwhile(path: str) -> Refusal:
+
+def _changed_meanwhile(path: str) -> Refusal:
     return Refusal(Code.CONFLICT, f"Someone else changed {show(path)} just now. Read it, and try again.")
 
 
@@ -34,7 +36,7 @@ class Transaction:
         self._steps = steps
         self._touched = {path for step in steps for path in step.paths}
         self.at = ""  # The path in hand, for a message.
-        self.taken = 0
+        self._taken = 0
 
     def stage(self) -> None:
         """Writes every new file under a temporary name, so a full disk shows before anything has changed."""
@@ -56,20 +58,20 @@ class Transaction:
             else:
                 is_as_planned = is_untouched(step.before, self._writer.status(step.path))
             if not is_as_planned:
-                raise changed_meanwhile(step.path)
-            self.taken += 1
+                raise _changed_meanwhile(step.path)
+            self._taken += 1
             self._take(number, step)
         self.sync_folders()
 
     def is_whole(self) -> bool:
         """After a crash: no step is still to take. An entry that is in neither state is a person's work."""
-        self.taken = len(self._steps)
+        self._taken = len(self._steps)
         return not (any(self._leftovers()) or any(self._has_happened(step.inverse()) for step in self._steps))
 
     def take_back(self, filled: Callable[[Node | None], Node | None]) -> None:
         """Restores only what is still as we left it, so that nobody's later work is lost."""
         self._clean()
-        for number, step in reversed(list(enumerate(self._steps[: self.taken]))):
+        for number, step in reversed(list(enumerate(self._steps[: self._taken]))):
             if not self._has_happened(step):
                 continue
             inverse = step.inverse()
@@ -79,7 +81,8 @@ class Transaction:
                     if old is None or old.body is None:
                         continue  # Build output that was too large to keep.
                     self._stage(number, replace(inverse, after=old))
-                    self._writer.sync([self._temporary(number)] * (old.kind is Kind.FILE))
+                    if old.kind is Kind.FILE:
+                        self._writer.sync([self._temporary(number)])
                 self._take(number, inverse)
             except OSError as error:
                 if error.errno not in (errno.ENOTEMPTY, errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
@@ -99,10 +102,10 @@ class Transaction:
 
     def sync_folders(self) -> None:
         paths = (
-            path for step in self._steps[: self.taken] if step.role is Role.SOURCE for path in step.paths
+            path for step in self._steps[: self._taken] if step.role is Role.SOURCE for path in step.paths
         )
         folders = sorted({split(path)[0] for path in paths})
-        self._writer.sync(path for path in folders if is_untouched(_FOLDER, self._writer.status(path)))
+        self._writer.sync(path for path in folders if is_untouched(_ANY_FOLDER, self._writer.status(path)))
 
     def _has_happened(self, step: Step) -> bool:
         with suppress(Refusal):  # Its folder has become a mount or a git folder.
@@ -137,6 +140,3 @@ class Transaction:
         while folder in self._touched and not (isinstance(step, Put) and step.is_folder):
             folder = split(folder)[0]
         return join(folder, STAGED_FILES.replace("*", f"{self._change}-{number}"))
-
-
-_FOLDER = Node(Kind.FOLDER, 0)

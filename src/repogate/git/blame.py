@@ -1,14 +1,11 @@
 """Which commit last changed each line."""
 
-import os
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from repogate.git.launcher import decode
+from repogate.git.names import unquote
 from repogate.git.repository import Repository
-
-_ESCAPES = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
 
 
 @dataclass(frozen=True)
@@ -68,14 +65,3 @@ def _local_date(seconds: bytes, zone: bytes) -> str:
         return (datetime(1970, 1, 1) + timedelta(seconds=int(seconds)) + offset).date().isoformat()
     except (ValueError, OverflowError):
         return "unknown"  # A commit may claim any date.
-
-
-def unquote(name: bytes) -> str:
-    """A name as git writes it where there is no -z."""
-
-    def unescape(found: re.Match[bytes]) -> bytes:
-        return bytes([int(found[1], 8) if len(found[1]) == 3 else _ESCAPES.get(found[1][0], found[1][0])])
-
-    if len(name) > 1 and name.startswith(b'"') and name.endswith(b'"'):
-        name = re.sub(rb"\\([0-3][0-7]{2}|.)", unescape, name[1:-1])
-    return os.fsdecode(name)

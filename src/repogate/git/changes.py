@@ -1,11 +1,11 @@
 """Which files differ between two states of a repository."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from repogate.errors import Code, Refusal
 from repogate.git.launcher import missing_object
+from repogate.git.names import split_fields
 from repogate.git.objects import ABSENT_MODE, SUBMODULE_MODE, Item
 from repogate.git.repository import Repository
 from repogate.git.status import Status
@@ -50,8 +50,9 @@ def _tree_of(repository: Repository, name: str) -> str:
 
 
 def uncommitted(repository: Repository, base: str, staged: bool | None) -> list[Change]:
-    """Tracked files, from `base` to the working tree; if `staged`, to the index; if not, from the index.
+    """Tracked files, from `base` to the working tree.
 
+    With `staged` true it goes from `base` to the index, and with false from the index to the working tree.
     Git counts no lines here: it would count those of a hard link to outside, and give up at a pipe.
     """
     sides = {None: [base], True: ["--cached", base], False: ["--ours"]}[staged]
@@ -76,7 +77,7 @@ def untracked(status: Status) -> list[Change]:
 
 def parse_changes(output: bytes) -> list[Change]:
     changes: dict[str, Change] = {}
-    fields = iter(os.fsdecode(output).split("\0")[:-1])
+    fields = iter(split_fields(output))
     for field in fields:
         if field.startswith(":"):
             old_mode, new_mode, old_oid, new_oid, code = field[1:].split(" ")

@@ -11,21 +11,25 @@ from repogate.errors import Code, PartlyDone, Refusal
 from repogate.git.changes import Change, parse_changes
 from repogate.git.fetch import Fetched
 from repogate.git.launcher import Launcher
+from repogate.git.names import join_fields, split_fields
 from repogate.git.objects import SUBMODULE_MODE
 from repogate.git.repository import Repository
 from repogate.git.status import Status
 from repogate.git.writable import is_ancestor, writable
 from repogate.workspace.nodes import Kind, kind_of
 from repogate.workspace.paths import lineage, show, split
-from repogate.workspace.writer import Writer
+from repogate.workspace.root import Trail
+
+_MOST_NAMED = 10
 
 
 def refused(cause: str, paths: Iterable[str] = (), advice: str = "") -> Refusal:
     names = [show(path) for path in dict.fromkeys(paths)]
-    listed = f": {', '.join(names[:10])}{f' and {len(names) - 10} more' * (len(names) > 10)}" if names else ""
-    return Refusal(
-        Code.SYNC_REFUSED, " ".join(filter(None, [f"{cause}{listed}.", advice, "Nothing was changed."]))
-    )
+    if names:
+        cause += f": {', '.join(names[:_MOST_NAMED])}"
+    if len(names) > _MOST_NAMED:
+        cause += f" and {len(names) - _MOST_NAMED} more"
+    return Refusal(Code.SYNC_REFUSED, " ".join(filter(None, [f"{cause}.", advice, "Nothing was changed."])))
 
 
 def check_checkout(status: Status, branch: str, *, keep_changes: bool) -> None:
@@ -43,7 +47,7 @@ def check_checkout(status: Status, branch: str, *, keep_changes: bool) -> None:
         )
 
 
-def fast_forward(repository: Repository, disk: Writer, status: Status, fetched: Fetched) -> list[Change]:
+def fast_forward(repository: Repository, disk: Trail, status: Status, fetched: Fetched) -> list[Change]:
     """Returns the files that came in."""
     old = status.head or repository.empty_tree
     if status.head and not is_ancestor(repository, status.head, fetched.sha):
@@ -118,22 +122,16 @@ def _index_lock(repository: Repository, branch: str | None) -> Iterator[Path]:
             lock.unlink()
 
 
-def _listed(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))
-
-
 def _hidden_from_status(git: Launcher) -> set[str]:
     """Files marked assume-unchanged or skip-worktree."""
-    entries = os.fsdecode(git.run("ls-files", "-v", "-z")).split("\0")[:-1]
+    entries = split_fields(git.run("ls-files", "-v", "-z"))
     return {entry[2:] for entry in entries if entry[0] != "H"}
 
 
 def _refuse_filters(git: Launcher, sha: str, incoming: Sequence[Change]) -> None:
     git.run("read-tree", sha)
-    written = _listed(change.path for change in incoming if change.new.mode)
-    fields = os.fsdecode(git.run("check-attr", "--cached", "--stdin", "-z", "filter", stdin=written)).split(
-        "\0"
-    )
+    written = join_fields(change.path for change in incoming if change.new.mode)
+    fields = split_fields(git.run("check-attr", "--cached", "--stdin", "-z", "filter", stdin=written))
     filtered = [
         path
         for path, value in zip(fields[::3], fields[2::3], strict=False)
@@ -147,7 +145,7 @@ def _refuse_filters(git: Launcher, sha: str, incoming: Sequence[Change]) -> None
         )
 
 
-def _files_below(disk: Writer, folder: str) -> list[str]:
+def _files_below(disk: Trail, folder: str) -> list[str]:
     """Or the folder itself, if it holds one that may not be entered, such as a submodule's .git."""
     try:
         return [path for path, entry in disk.below(folder) if kind_of(entry) is not Kind.FOLDER]
@@ -156,7 +154,7 @@ def _files_below(disk: Writer, folder: str) -> list[str]:
 
 
 def _adopt_what_is_the_same(
-    git: Launcher, disk: Writer, status: Status, incoming: Sequence[Change], sha: str
+    git: Launcher, disk: Trail, status: Status, incoming: Sequence[Change], sha: str
 ) -> None:
     """Stages local files that equal the incoming ones, and refuses any other that is in the way."""
     codes = {path: file.code for file in status.files for path in (file.path, file.old_path) if path}
@@ -171,7 +169,7 @@ def _adopt_what_is_the_same(
             if (change.new.mode or change.old.mode) != SUBMODULE_MODE:
                 in_the_way += [each for each in _files_below(disk, path) if each not in leaving]
             in_the_way += [each for each in codes if each.startswith(f"{path}/") and each not in leaving]
-        elif path in codes or (found and not change.old.mode and kind_of(found) is not Kind.FOLDER):
+        elif path in codes or (found and not change.old.mode):
             # With both a staged and an unstaged version, one of them would be lost.
             code = codes.get(path, "??")
             (touched if " " in code or code == "??" else in_the_way).append(path)
@@ -183,8 +181,8 @@ def _adopt_what_is_the_same(
     if touched := [path for path in touched if blocked.isdisjoint(lineage(path))]:
         # --info-only: a local file may be an ignored secret, and must not enter the object store.
         options = ["--info-only", "--add", "--remove", "--replace", "-z", "--stdin"]
-        git.run("update-index", *options, stdin=_listed(touched))
-        differing = os.fsdecode(git.run("diff-index", "--cached", "--name-only", "-z", sha)).split("\0")
+        git.run("update-index", *options, stdin=join_fields(touched))
+        differing = split_fields(git.run("diff-index", "--cached", "--name-only", "-z", sha))
         in_the_way += sorted(set(differing) & set(touched))
     if in_the_way:
         raise refused(

@@ -31,7 +31,7 @@ def read_small(path: Path, limit: int = _SMALL_FILE_BYTES) -> bytes:
 
 def _pointer(file: Path, prefix: bytes = b"") -> Path | None:
     target = read_small(file).removeprefix(prefix).strip()
-    return Path(os.path.realpath(file.parent / os.fsdecode(target))) if target and 0 not in target else None
+    return canonical(file.parent / os.fsdecode(target)) if target and 0 not in target else None
 
 
 def find_layout(root: Path) -> Layout | None:
@@ -70,7 +70,7 @@ def check_trust(layout: Layout, root: Path, trusted: Sequence[Path], work_tree_s
     require(layout.common, "commondir")
     pending, seen = [layout.git_folder / "reftable", *(layout.common / name for name in SHARED)], set()
     while pending:
-        place = Path(os.path.realpath(pending.pop()))
+        place = canonical(pending.pop())
         if place not in seen:
             seen.add(place)
             require(place, "git folder has a link or an alternates entry that")
@@ -89,7 +89,7 @@ def _links_below(folder: Path) -> Iterator[Path]:
 
 
 def _alternates(objects: Path) -> Iterator[Path]:
-    for line in read_small(Path(os.path.realpath(objects / "info/alternates"))).split(b"\n"):
+    for line in read_small(canonical(objects / "info/alternates")).split(b"\n"):
         if line.startswith(b'"') or 0 in line:
             yield Path("/")  # Git would unquote it; nobody trusts this.
         elif line and not line.startswith(b"#"):

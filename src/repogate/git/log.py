@@ -54,9 +54,11 @@ def read_log(
             if not marker.strip():
                 sha, parents, date, author, subject = (decode(next(fields)) for _ in range(5))
                 entry = LogEntry(sha, parents.split(), date, author, subject)
-                yield from [entry] * (not pickaxe)
+                if not pickaxe:
+                    yield entry
             else:
-                names = [next(fields) for _ in range(1 + marker.strip().startswith(b"R"))]
+                is_rename = marker.strip().startswith(b"R")
+                names = [next(fields) for _ in range(2 if is_rename else 1)]
                 yield replace(entry, names=[os.fsdecode(name) for name in names])
 
 

@@ -1,24 +1,23 @@
-"""A repository as the rest of the program sees it, kept current with the one on disk."""
+"""A repository as the rest of the program sees it."""
 
 import hashlib
 import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from repogate.config.host import Host
-from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
-from repogate.git.hooks import hooks_and_config
 from repogate.git.launcher import DiffTree, Launcher, decode
-from repogate.git.layout import Layout, check_trust, find_layout, read_small
+from repogate.git.layout import Layout, read_small
+from repogate.git.names import split_fields
 from repogate.git.objects import Objects
 from repogate.git.private import PrivateFolder
-from repogate.git.settings import GitSettings, check_format, read_git_settings
-from repogate.host_paths import Stamp, canonical, stamp
+from repogate.git.settings import GitSettings, read_git_settings
+from repogate.host_paths import Stamp, stamp
 from repogate.process.child import find_program
 from repogate.workspace.paths import show
 
@@ -116,7 +115,8 @@ class Repository:
             # A remote's branch of that name is the likeliest.
             names = sorted(self.branches(500), key=lambda name: not name.endswith(f"/{ref}"))[:4]
             advice = f"Give a SHA, a tag, a form such as HEAD~2, or a branch: {show(', '.join(names))[:200]}."
-            advice += " This clone is shallow, so older commits are missing." * self.is_shallow
+            if self.is_shallow:
+                advice += " This clone is shallow, so older commits are missing."
         raise Refusal(Code.INVALID_REF, f"{show(ref[:100])} does not name a commit. {advice}")
 
     def branches(self, count: int) -> list[str]:
@@ -129,7 +129,7 @@ class Repository:
         current = stamp(f"{self.layout.git_folder}/index")
         if current != self._tracked[0]:
             with self.work_tree() as git:
-                listed = os.fsdecode(git.run("ls-files", "-z", *self.scope)).split("\0")[:-1]
+                listed = split_fields(git.run("ls-files", "-z", *self.scope))
             paths = frozenset([path[len(self.prefix) :] for path in listed] if self.prefix else listed)
             folders, level = set[str](), set(paths)
             while level := {path.rpartition("/")[0] for path in level} - folders:
@@ -152,73 +152,3 @@ class Repository:
         self.objects.close()
         self.tree_diffs.close()
         self.messages.close()
-
-
-class RepositoryFinder:
-    """Looks for a folder's repository at every call, and opens it again when it has changed."""
-
-    def __init__(self, git: Git, folder: Path, project_root: Path, trusted: Sequence[Path]) -> None:
-        self._git = git
-        self._folder = folder
-        self._project_root = project_root
-        self._trusted = trusted
-        self._lock = threading.Lock()
-        self._watched: list[str] = []
-        self._stamps: list[Stamp | None] | None = None
-        self._layout: Layout | None = None
-        self._settings: GitSettings | None = None
-        self._repository: Repository | None = None
-
-    def find(self) -> Repository | None:
-        checkpoint()
-        with self._lock:
-            if self._stamps != [stamp(path) for path in self._watched]:
-                self._open()
-            if self._repository:
-                self._repository.private.refresh_heads()
-            return self._repository
-
-    def require(self) -> Repository:
-        if repository := self.find():
-            return repository
-        raise Refusal(
-            Code.NOT_A_REPOSITORY,
-            "This project is not a git repository. List, read and search it without a ref.",
-        )
-
-    def operator_ignores(self) -> bytes:
-        """The operator's own ignore file, as of the last `find`."""
-        return read_small(canonical(self._settings.excludes_file)) if self._settings else b""
-
-    def hooks_and_config(self) -> set[str]:
-        with suppress(Refusal):  # A git folder that we do not trust is still the operator's git's.
-            self.find()
-        return (
-            hooks_and_config(self._layout, self._settings, self._git.host.home) if self._settings else set()
-        )
-
-    def close(self) -> None:
-        if self._repository:
-            self._repository.close()
-
-    def _open(self) -> None:
-        self.close()
-        self._repository = self._stamps = None
-        self._layout = layout = find_layout(self._folder)
-        watched = [folder / ".git" for folder in (self._folder, *self._folder.parents)]
-        if layout:
-            watched = watched[: len(self._folder.relative_to(layout.top).parts) + 1]
-            # A git folder's own time moves at every commit; what it holds is watched instead.
-            if watched[-1] == layout.git_folder:
-                watched.pop()
-            watched += [layout.git_folder / name for name in ("commondir", "gitdir", "reftable")]
-            stores = ("shallow", "refs", "objects/pack", "objects/info/alternates", "info/attributes")
-            watched += [layout.common / name for name in stores]
-        stamps = [stamp(path) for path in watched]
-        self._settings = settings = self._git.settings(layout)
-        if layout:
-            check_trust(layout, self._project_root, self._trusted, settings.get("core.worktree"))
-            check_format(layout, settings)
-            self._repository = Repository(self._git, self._folder, layout, settings)
-        self._watched = [str(path) for path in (*watched, *settings.sources)]
-        self._stamps = stamps + [stamp(path) for path in settings.sources]

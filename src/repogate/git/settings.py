@@ -9,6 +9,7 @@ from pathlib import Path
 from repogate.errors import Code, Refusal
 from repogate.git.launcher import Launcher
 from repogate.git.layout import Layout, read_small
+from repogate.git.names import split_fields
 
 _DATA_KEYS = re.compile(
     r"extensions\.objectformat|index\.sparse"
@@ -39,7 +40,8 @@ class GitSettings:
 
     def private_config(self, *, reftable: bool) -> bytes:
         kept = [entry for entry in self.entries if _DATA_KEYS.fullmatch(entry[0])]
-        kept += [("extensions.refstorage", "reftable")] * reftable
+        if reftable:
+            kept.append(("extensions.refstorage", "reftable"))
         kept.append(("core.excludesfile", str(self.excludes_file)))
         return os.fsencode(_OURS + "".join(_entry(*entry) for entry in kept))
 
@@ -85,7 +87,7 @@ def read_git_settings(
         sources |= {layout.common / "config", layout.git_folder / "config.worktree"}
     if any(path.is_fifo() for path in sources):
         raise Refusal(Code.GIT_ERROR, "Git's config is a pipe. The operator must replace it with a file.")
-    fields = os.fsdecode(git.run("config", "--list", "-z", "--show-scope", "--show-origin")).split("\0")
+    fields = split_fields(git.run("config", "--list", "-z", "--show-scope", "--show-origin"))
     entries, excludes_file = [], user_folder / "ignore"
     for scope, origin, entry in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
         key, has_value, value = entry.partition("\n")

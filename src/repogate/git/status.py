@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+from repogate.git.names import split_fields
 from repogate.git.repository import Repository
 
 _OPERATIONS = {
@@ -64,7 +65,7 @@ def operation_in_progress(repository: Repository) -> str | None:
 
 def parse_status(output: bytes, prefix: str) -> Status:
     status = Status()
-    records = iter(os.fsdecode(output).split("\0")[:-1])
+    records = iter(split_fields(output))
     for record in records:
         if record.startswith("# "):
             _take_header(status, *record[2:].split(" ", 1))

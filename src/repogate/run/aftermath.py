@@ -29,16 +29,10 @@ def apply_changes(job: Job, order: Order, view: View, survey: Survey) -> None:
             harvest = Harvest(draft, view, survey, installs=order.command.installs)
             steps = harvest.steps()
             if steps and order.may_write():
-                diffs = [
-                    diff.heading()
-                    for diff in islice(preview(steps, order.worktree, 0), _MOST_FILES_LISTED + 1)
-                ]
-                job.change_id = order.engine.commit(
-                    draft, steps, Origin(job.caller, f"run_command {order.name}")
-                )
-                job.changes = "\n".join(
-                    diffs[:_MOST_FILES_LISTED] + ["…"] * (len(diffs) > _MOST_FILES_LISTED)
-                )
+                listed = _headings(steps, order)
+                origin = Origin(job.caller, f"run_command {order.name}")
+                job.change_id = order.engine.commit(draft, steps, origin)
+                job.changes = listed
                 job.notes += _ignored_files_lost(steps, job.change_id)
             elif any(step.role is Role.SOURCE for step in steps):
                 job.notes.append('What it changed was dropped: that needs the "write" permission.')
@@ -48,6 +42,13 @@ def apply_changes(job: Job, order: Order, view: View, survey: Survey) -> None:
         return
     for reason, paths in harvest.left_out.items():
         job.notes.append(f"Left out ({reason}): {_some_of(paths)}")
+
+
+def _headings(steps: Sequence[Step], order: Order) -> str:
+    lines = [diff.heading() for diff in islice(preview(steps, order.worktree, 0), _MOST_FILES_LISTED + 1)]
+    if len(lines) > _MOST_FILES_LISTED:
+        lines[-1] = "…"
+    return "\n".join(lines)
 
 
 def _some_of(paths: Sequence[str]) -> str:
@@ -60,7 +61,9 @@ def _ignored_files_lost(steps: Sequence[Step], change_id: str) -> list[str]:
     ignored = (step for step in steps if isinstance(step, Put) and step.role is not Role.SOURCE)
     ignored = (step for step in ignored if not _TOOL_CACHE.search(step.path))
     old = {step.path: step.before for step in ignored if step.before and step.before.kind is Kind.FILE}
-    notes = [f"Ignored files replaced or deleted: {len(old):,} (change_id {change_id})."] * bool(old)
+    if not old:
+        return []
+    notes = [f"Ignored files replaced or deleted: {len(old):,} (change_id {change_id})."]
     if gone := [path for path, node in old.items() if node.body is None]:
         notes.append(f"Too large to keep for undo: {_some_of(gone)}")
     return notes

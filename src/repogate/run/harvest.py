@@ -45,13 +45,8 @@ class Harvest:
         self.left_out: dict[str, list[str]] = {}
 
     def steps(self) -> list[Step]:
-        self._folder(
-            "",
-            self._view.written,
-            self._draft.worktree.ignores_above(""),
-            self._view.copied is not None,
-            None,
-        )
+        ignores = self._draft.worktree.ignores_above("")
+        self._folder("", self._view.written, ignores, is_whole=self._view.copied is not None, role=None)
         steps = [*self._removals, *self._additions]
         for sign in self._draft.git_folder_signs(list(steps)):
             folder = split(sign)[0]
@@ -67,19 +62,17 @@ class Harvest:
         return [self._with_old_bytes(step) for step in steps]
 
     def _with_old_bytes(self, step: Put) -> Put:
-        if (
-            step.before
-            and step.before.kind is Kind.FILE
-            and (step.role is Role.SOURCE or step.before.size <= self._room)
-        ):
-            self._room -= step.before.size * (step.role is not Role.SOURCE)
-            kept = self._disk.node(step.path, step.before.size)
-            return replace(
-                step,
-                before=replace(step.before, body=kept.body)
-                if kept and alike(kept, step.before)
-                else step.before,
-            )
+        """Those of source are kept always, and those of build output while they fit."""
+        before = step.before
+        if before is None or before.kind is not Kind.FILE:
+            return step
+        if step.role is not Role.SOURCE:
+            if before.size > self._room:
+                return step
+            self._room -= before.size
+        kept = self._disk.node(step.path, before.size)
+        if kept and alike(kept, before):
+            return replace(step, before=replace(before, body=kept.body))
         return step
 
     def _leave(self, path: str, reason: str) -> None:
@@ -145,9 +138,8 @@ class Harvest:
             is_laid_in = self._view.copied is not None and path in self._dependencies
             source, is_whole = self._view.installed.get(path, source), is_whole and not is_laid_in
             if not self._installs or (is_laid_in and path not in self._view.installed):
-                if any(not name.startswith(".") for name in os.listdir(source)) and (
-                    self._installs or not self._is_folder(path)
-                ):
+                has_packages = any(not name.startswith(".") for name in os.listdir(source))
+                if has_packages and (self._installs or not self._is_folder(path)):
                     self._leave(path + "/", "dependency folder; needs installs = true and an overlay")
                 return
             role = Role.INSTALLED
@@ -205,12 +197,9 @@ class Harvest:
         if alike(old, new) and (step.role is Role.SOURCE or (old and old.mtime_ns == new.mtime_ns)):
             return
         if self._is_folder(path) or self._is_as_surveyed(path, step.role):
-            kept = (
-                replace(new, owner=old.owner, attributes=old.attributes)
-                if old and old.kind is new.kind
-                else new
-            )
-            self._additions.append(replace(step, after=kept))
+            if old and old.kind is new.kind:
+                new = replace(new, owner=old.owner, attributes=old.attributes)
+            self._additions.append(replace(step, after=new))
 
     def _remove(self, path: str, ignores: Ignores, role: Role | None) -> bool:
         """Whether all of it goes. Source goes whole or stays whole; of build output, what may go does."""
@@ -251,11 +240,9 @@ class Harvest:
         return False
 
     def _was_in_view(self, path: str) -> bool:
-        return (
-            path in self._view.copied
-            if self._view.copied is not None
-            else self._survey.stamp(path) is not None
-        )
+        if self._view.copied is not None:
+            return path in self._view.copied
+        return self._survey.stamp(path) is not None
 
     def _is_folder(self, path: str) -> bool:
         status = self._disk.status(path)

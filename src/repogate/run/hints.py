@@ -18,6 +18,7 @@ _NO_TOOLCHAIN = re.compile(
     r"|rustup could not choose|No module named 'encodings'|^\S*env: .*No such file|no matching package named"
     r"|make(\[\d+\])?: \S+: No such file"
 )
+_READ_ONLY = re.compile("[Rr]ead-only file system")
 MISSING_TOOLCHAIN = (
     "If a toolchain lies outside the project, the operator can add its folder to sandbox.read."
 )
@@ -36,7 +37,7 @@ def hints(
         found.append(f"The sandbox hides git's history. Ask the operator for commands.{name}.history.")
     if _NO_TOOLCHAIN.search(output):
         found.append(MISSING_TOOLCHAIN)
-    if "ead-only file system" in output:
+    if _READ_ONLY.search(output):
         found.append("The sandbox is read-only there. Ask the operator for sandbox.write.")
     words = set(re.findall(r"[\w.-]+", output))
     if path := next((path for path in hidden if split(path)[1] in words and split(path)[1] != ".git"), None):

@@ -22,9 +22,9 @@ from repogate.run.commands import command_line, environment
 from repogate.run.hints import MISSING_TOOLCHAIN, hints
 from repogate.run.mounts import Mount, surroundings
 from repogate.run.order import Order
-from repogate.run.output import Cleaner, Output, OutputWriter
+from repogate.run.output import STDERR_MARK, Cleaner, Output, OutputWriter
 from repogate.run.sandbox import Confined, Launch, Sandbox
-from repogate.run.store import Job, State
+from repogate.run.store import Job
 from repogate.run.views import View, Viewer
 from repogate.scratch import remove_tree
 from repogate.snapshot.survey import Survey
@@ -32,14 +32,16 @@ from repogate.workspace.paths import is_within, show
 from repogate.workspace.watch import Events
 
 _TICK_SECONDS = 0.05
-_FIRST_BYTES = 4096
+_FIRST_BYTES, _TAIL_BYTES = 4096, 20_000  # Read for why a command did not start, and why it failed.
 _log = logging.getLogger("repogate")
 
 
-class Ended(BaseException):
-    def __init__(self, state: State, note: str = "") -> None:
-        self.state = state
-        self.note = note
+class Abandoned(BaseException):
+    """A denied file may have come into the command's view. The text is the job's note."""
+
+
+class OverlayFailed(Exception):
+    """The project's file system cannot lie under an overlay."""
 
 
 class Execution:
@@ -57,7 +59,7 @@ class Execution:
         self._order = order
         self._host = host
         self._root = order.project.root
-        self._folder = output
+        self._output_folder = output
         self._output = OutputWriter(
             output,
             order.settings.limits.job_output_bytes,
@@ -69,6 +71,7 @@ class Execution:
         self._first_words = b""
         self._released = released
         self._check_view: Callable[[], None] = lambda: None
+        self._abandoned: Abandoned | None = None
 
     def run_unconfined(self) -> None:
         launch = self._launch(self._order.command, is_last=True)
@@ -88,22 +91,22 @@ class Execution:
         self._job.notes += view.notes
         if view.ours != view.written:  # An overlay: the real tree shows through.
             self._check_view = lambda: self._refuse_new_secrets(survey, feed.take())
-        names = order.steps
-        for number, name in enumerate(names, 1):
-            command = order.project.commands[name]
+        for number, name in enumerate(order.steps, 1):
+            command, is_last = order.project.commands[name], number == len(order.steps)
             with ExitStack() as mounted:
-                self._run_step(sandbox, view, folder, command, mounted, is_last=number == len(names))
-                if self._job.exit_code or number == len(names):
+                self._run_step(sandbox, view, folder, command, mounted, is_last=is_last)
+                if self._job.exit_code or is_last:
                     self._later.push(mounted.pop_all())
             if self._job.exit_code:
-                self._job.notes += [f"It was the setup command {name} that failed."] * (number < len(names))
+                if not is_last:
+                    self._job.notes.append(f"It was the setup command {name} that failed.")
                 self._job.notes += hints(
                     self._tail(), name, command, survey.denied_files, is_trusted=order.trusts(command)
                 )
                 break
-            if number < len(names):
+            if not is_last:
                 self._job.notes.append(
-                    f"The setup command {name} ran first, up to offset {Output(self._folder).size}."
+                    f"The setup command {name} ran first, up to offset {Output(self._output_folder).size}."
                 )
         if not order.commit:
             self._deadline.within(math.inf)  # The timeout is the command's. A cancel still counts.
@@ -111,14 +114,8 @@ class Execution:
 
     def _view(self, survey: Survey, folder: Path, overlays: bool) -> View:
         order = self._order
-        viewer = Viewer(
-            order.worktree,
-            survey,
-            folder,
-            order.project.sandbox.expose
-            if all(order.trusts(order.project.commands[name]) for name in order.steps)
-            else (),
-        )
+        is_trusted = all(order.trusts(order.project.commands[name]) for name in order.steps)
+        viewer = Viewer(order.worktree, survey, folder, order.project.sandbox.expose if is_trusted else ())
         overlays = overlays and not order.worktree.workspace.mounts.current()
         if order.commit:
             view = viewer.commit(order.commit, overlays=overlays)
@@ -147,10 +144,8 @@ class Execution:
         lasting = self._host.cache / "commands" / hashlib.sha256(os.fsencode(self._root)).hexdigest()[:16]
         cache = folder / "cache" if order.commit else lasting
         cache.mkdir(0o700, parents=True, exist_ok=True)
-        launch, write = (
-            self._launch(command, is_last=is_last),
-            settings.write if order.trusts(command) else (),
-        )
+        launch = self._launch(command, is_last=is_last)
+        write = settings.write if order.trusts(command) else ()
         around = surroundings(self._host, self._root, settings.read, write, cache, network=launch.network)
         child = Confined(sandbox, launch, [*around, *view.mounts], mounted)
         self._job.exit_code = self._follow(child)
@@ -201,6 +196,8 @@ class Execution:
         return self._output.has_news or self._order.worktree.workspace.watcher.is_live
 
     def _release(self) -> None:
+        if self._abandoned:  # A second look would miss the events that the first has taken.
+            raise self._abandoned
         self._check_view()
         if self._output.has_news:
             self._output.release()
@@ -228,25 +225,13 @@ class Execution:
         note = (
             f"{cause}, so the job was ended and its latest output and its changes were dropped. Run it again."
         )
-        ended = Ended(State.INTERRUPTED, note)
-        self._check_view = lambda: _throw(ended)
-        raise ended
+        self._abandoned = Abandoned(note)
+        raise self._abandoned
 
     def _tail(self) -> str:
-        output = Output(self._folder)
-        return (
-            b"".join(block for _, block in output.blocks(output.size - 20_000, output.size))
-            .decode("utf-8", "replace")
-            .replace("\x01", "")
-        )
-
-
-class OverlayFailed(Exception):
-    """The project's file system cannot lie under an overlay."""
-
-
-def _throw(error: BaseException) -> None:
-    raise error
+        output = Output(self._output_folder)
+        tail = b"".join(block for _, block in output.blocks(output.size - _TAIL_BYTES, output.size))
+        return tail.replace(STDERR_MARK, b"").decode("utf-8", "replace")
 
 
 def _start_failure(command: CommandSettings, launch: Launch, said: bytes, view: View) -> Exception:

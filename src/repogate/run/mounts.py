@@ -50,7 +50,8 @@ def surroundings(
     """All but the project itself."""
     home, resolver = canonical(host.home), Path("/etc/resolv.conf")
     mounts = [*_system(), Mount("--tmpfs", home), Mount("--bind", home / ".cache", home_cache)]
-    mounts += [Mount("--ro-bind", resolver, resolver)] * (network and resolver.exists())
+    if network and resolver.exists():
+        mounts.append(Mount("--ro-bind", resolver, resolver))
     links = [(host.home, home)]
     for path in (*read, *write):
         real = canonical(path)

@@ -11,7 +11,7 @@ from repogate.config.host import Host
 from repogate.deadline import Deadline, Stopped, checkpoint
 from repogate.errors import Code, Refusal
 from repogate.host_paths import canonical
-from repogate.run.job import Ended, Execution, OverlayFailed
+from repogate.run.job import Abandoned, Execution, OverlayFailed
 from repogate.run.order import Order
 from repogate.run.sandbox import Sandbox
 from repogate.run.selftest import proven_sandbox
@@ -150,17 +150,18 @@ class Runner:
                 execute()
             job.state = State.FINISHED
         except Stopped:
-            job.exit_code, was_asked = None, self.store.is_cancelled(job)
-            job.state = (
-                State.CANCELLED if was_asked else State.INTERRUPTED if deadline.cancelled else State.TIMED_OUT
-            )
+            job.exit_code = None
+            if self.store.is_cancelled(job):
+                job.state = State.CANCELLED
+            else:
+                job.state = State.INTERRUPTED if deadline.cancelled else State.TIMED_OUT
             if job.state is State.TIMED_OUT and order.timeout_seconds == order.command.timeout_seconds:
                 job.notes.append(
                     f"If it needs longer, ask the operator for commands.{order.name}.timeout_seconds."
                 )
-        except Ended as ended:
-            job.state, job.exit_code = ended.state, None
-            job.notes.append(ended.note)
+        except Abandoned as abandoned:
+            job.state, job.exit_code = State.INTERRUPTED, None
+            job.notes.append(str(abandoned))
         except Refusal as refusal:
             job.state, job.error = State.FINISHED, str(refusal)
         except Exception:

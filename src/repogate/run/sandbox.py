@@ -42,7 +42,9 @@ class Sandbox:
     def arguments(self, launch: Launch, mounts: Sequence[Mount]) -> tuple[list[str], list[str]]:
         """What to run first, if anything, and bubblewrap's options."""
         helper: list[str] = []
-        options: list[str | Path] = [*_ISOLATION, *["--unshare-net"] * (not launch.network)]
+        options: list[str | Path] = [*_ISOLATION]
+        if not launch.network:
+            options.append("--unshare-net")
         for mount in in_order(mounts):
             if mount.kind != "--overlay" or mount.source is None:
                 options += [mount.kind, *filter(None, [mount.source]), mount.place]
@@ -67,9 +69,9 @@ class Sandbox:
                 "This needs more mounts or arguments than bubblewrap takes. Pass fewer arguments, or ask the "
                 "operator to shorten sandbox.read. Without sandbox.overlay, each entry of node_modules is a mount.",
             )
-        return [sys.executable, "-I", "-S", str(_HELPER), *helper, "--"] if helper else [], list(
-            map(str, options)
-        )
+        if helper:
+            helper = [sys.executable, "-I", "-S", str(_HELPER), *helper, "--"]
+        return helper, list(map(str, options))
 
 
 def _escaped(path: Path) -> str:

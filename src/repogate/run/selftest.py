@@ -85,7 +85,8 @@ def _probe(sandbox: Sandbox, host: Host, folder: Path) -> bytes:
                 break
         pieces += child.end()
     if outside.with_suffix(".new").exists() or (project / "new").exists():
-        return b"True"
+        return b"True"  # It could write outside its view.
+    # The probe's answer if it ran, and otherwise bubblewrap's complaint.
     return b"".join(data for is_error, data in pieces if is_error != child.has_run)
 
 

@@ -133,7 +133,9 @@ class JobStore:
             database.execute(f"UPDATE jobs SET {columns} WHERE id = ?", (*row, job.id))
 
     def trim(self, limits: Limits) -> None:
-        for old in self.recent()[limits.jobs_kept :] if self._count() > limits.jobs_kept else ():
+        if self._count() <= limits.jobs_kept:
+            return
+        for old in self.recent()[limits.jobs_kept :]:
             if old.is_over:
                 remove_tree(self.folder(old.id))
                 with self.database.writing(durable=False) as database:

@@ -18,8 +18,8 @@ from repogate.workspace.globs import Globs
 from repogate.workspace.nodes import Kind, kind_of, stamp_of
 from repogate.workspace.paths import is_within, join, lineage, show, split
 from repogate.workspace.policy import fold
+from repogate.workspace.root import Trail
 from repogate.workspace.text import Content, digest_of
-from repogate.workspace.writer import Writer
 
 MASK_TIME_NS = 10**18  # By this a mask is known wherever a command moves it.
 OPAQUE = "user.overlay.opaque"
@@ -35,9 +35,8 @@ class View:
     ours: Path  # Where the view's `.git` is made.
     written: Path  # Takes the command's writes.
     copied: dict[str, int] | None = None  # In a copy of the working tree: each file's stamp at the start.
-    installed: dict[str, Path] = field(
-        default_factory=dict
-    )  # In a copy: what takes a dependency folder's writes.
+    # In a copy: what takes each dependency folder's writes.
+    installed: dict[str, Path] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -77,10 +76,11 @@ class Viewer:
     def copy(self, *, overlays: bool) -> View:
         view = self._new_copy()
         view.copied = {}
-        with Writer(self._worktree.workspace) as reader:
+        with Trail(self._worktree.workspace) as reader:
             for folder, survey in self._survey.walk():
                 (view.written / folder).mkdir(exist_ok=True)
-                self._copy_files(reader, (join(folder, name) for name in survey.stamps), view)
+                paths = (join(folder, name) for name in survey.stamps)
+                self._copy_files(reader, paths, view.written, view.copied)
         self._mask(Masks(view.written, is_layer=False), view.copied)
         self._lay_in_dependencies(view, overlays)
         return view
@@ -98,18 +98,18 @@ class Viewer:
             elif content and item:
                 _write(view.written / path, content, 0o755 if item.mode & 0o100 else 0o644)
         generated = (path for path in self._worktree.listing().ignored if split(path)[1] == "_version.py")
-        with Writer(self._worktree.workspace) as reader:
+        with Trail(self._worktree.workspace) as reader:
             wanted = (path for path in (*generated, *self._exposed()) if _has_room(view.written, path))
-            self._copy_files(reader, wanted, view)
+            self._copy_files(reader, wanted, view.written)
         write_empty(view.written / ".git")
         self._lay_in_dependencies(view, overlays)
-        if differing := [
-            name for name in _LOCK_FILES if _digest(commit, name) != _digest(self._worktree, name)
-        ]:
+        differing = [name for name in _LOCK_FILES if _digest(commit, name) != _digest(self._worktree, name)]
+        if differing:
             view.notes.append(
                 f"Dependencies are the working tree's, but this commit has another {differing[0]}."
             )
-        view.notes += [f"Submodules are left out, such as {show(path)}." for path in listing.skipped[:1]]
+        if listing.skipped:
+            view.notes.append(f"Submodules are left out, such as {show(listing.skipped[0])}.")
         return view
 
     def _new_copy(self) -> View:
@@ -124,7 +124,7 @@ class Viewer:
         for folder in self._survey.denied_folders:
             # A denied folder is opened only by a glob that names it.
             if any(is_within(glob.lstrip("/"), folder) for glob in self._expose):
-                with suppress(Refusal, OSError), Writer(self._worktree.workspace) as reader:
+                with suppress(Refusal, OSError), Trail(self._worktree.workspace) as reader:
                     found += [path for path, status in reader.below(folder) if kind_of(status) is Kind.FILE]
         return [path for path in found if selects(fold(path)) and not self._worktree.policy.is_ours(path)]
 
@@ -132,8 +132,8 @@ class Viewer:
         exposed = self._exposed()
         for path in self._survey.denied_folders:
             masks.folder(path)
-        with Writer(self._worktree.workspace) as reader:
-            self._copy_files(reader, exposed, View([], masks.top, masks.top, copied))
+        with Trail(self._worktree.workspace) as reader:
+            self._copy_files(reader, exposed, masks.top, copied)
         for path in {*self._survey.denied_files} - {*exposed}:
             if split(path)[1] != ".git":
                 masks.file(path)
@@ -146,9 +146,12 @@ class Viewer:
             masks.folder(path)
             write_empty(masks.top / path)
 
-    def _copy_files(self, reader: Writer, paths: Iterable[str], view: View) -> None:
+    def _copy_files(
+        self, reader: Trail, paths: Iterable[str], tree: Path, copied: dict[str, int] | None = None
+    ) -> None:
+        """`copied` is given the stamp of each copy."""
         for path in paths:
-            target = view.written / path
+            target = tree / path
             # It may be gone or unreadable since the survey.
             with suppress(Refusal, FileNotFoundError, PermissionError):
                 if (status := reader.status(path)) is None:
@@ -160,8 +163,8 @@ class Viewer:
                     with self._worktree.read(path) as content:
                         _write(target, content, status.st_mode & 0o777)
                     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-                if view.copied is not None:
-                    view.copied[path] = stamp_of(target.lstat())
+                if copied is not None:
+                    copied[path] = stamp_of(target.lstat())
 
     def _lay_in_dependencies(self, view: View, overlays: bool) -> None:
         for number, path in enumerate(self._survey.dependencies):
@@ -190,9 +193,8 @@ def _entry_by_entry(real: Path, place: Path) -> Iterator[Mount]:
 def _has_room(tree: Path, path: str) -> bool:
     """The name is free, in a folder that is reached without any link."""
     folders = (tree / folder for folder in lineage(split(path)[0]))
-    return all(folder.is_dir() and not folder.is_symlink() for folder in folders) and not os.path.lexists(
-        tree / path
-    )
+    is_reached = all(folder.is_dir() and not folder.is_symlink() for folder in folders)
+    return is_reached and not os.path.lexists(tree / path)
 
 
 def _write(target: Path, content: Content, mode: int) -> None:

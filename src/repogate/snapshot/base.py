@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import parse, show, split
 from repogate.workspace.policy import Policy, denial, fold
+from repogate.workspace.root import is_a_folder
 from repogate.workspace.text import WHOLE, Content, Parts, Utf8Text
 
 DEEPEST_FOLDER = 200
@@ -35,7 +36,8 @@ class Listing:
 
 def is_among(paths: Sequence[str], path: str) -> bool:
     """For sorted paths."""
-    return path in paths[(at := bisect_left(paths, path)) : at + 1]
+    at = bisect_left(paths, path)
+    return path in paths[at : at + 1]
 
 
 def span(paths: Sequence[str], folder: str) -> tuple[int, int]:
@@ -96,7 +98,7 @@ class Snapshot(ABC):
     def locate_file(self, requested: str) -> str:
         path, is_folder = self.locate(requested)
         if is_folder:
-            raise Refusal(Code.INVALID_ARGUMENT, f"{show(path) or 'The root'} is a folder. Use list_files.")
+            raise is_a_folder(path)
         return path
 
     def files_at(self, requested: str, *, include_ignored: bool) -> tuple[str, Listing]:

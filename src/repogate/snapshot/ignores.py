@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from repogate.git.repository import Repository, Tracked
-from repogate.workspace.globs import Rules, ignore_rules
+from repogate.workspace.globs import ignore_rules
 from repogate.workspace.paths import join, lineage
 
 STAGED_FILES = ".repogate-*.tmp"  # Those of a change that is under way, perhaps in another server.
@@ -18,7 +18,7 @@ class _IgnoreFile:
     lead: str = ""  # For a file above the repository's folder: the way down from it.
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
-        rules: Rules = ignore_rules(self.text, self.ignore_case)
+        rules = ignore_rules(self.text, self.ignore_case)
         return rules.verdict(self.lead + path[self.cut :], is_folder=is_folder)
 
 

@@ -1,10 +1,9 @@
 """With no filter to run, git takes a touched LFS file for a modified one. Its pointer knows better."""
 
-import hashlib
-
 from repogate.git.lfs import POINTER_BYTES, parse_pointer
 from repogate.git.repository import Repository
 from repogate.snapshot.worktree import Worktree
+from repogate.workspace.text import digest_of
 
 
 def matches_pointer(worktree: Worktree, repository: Repository, path: str, oid: str | None) -> bool:
@@ -13,8 +12,8 @@ def matches_pointer(worktree: Worktree, repository: Repository, path: str, oid: 
     pointer = found and found[1] in POINTER_BYTES and parse_pointer(repository.objects.read(found[0]))
     if not pointer:
         return False
-    digest = hashlib.sha256()
+    digest, size = pointer
     for _, content in worktree.read_each([path]):
-        for block in content.blocks() if content and content.size == pointer[1] else ():
-            digest.update(block)
-    return digest.hexdigest() == pointer[0]
+        if content and content.size == size and digest_of(content.blocks()) == digest:
+            return True
+    return False

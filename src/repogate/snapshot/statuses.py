@@ -15,6 +15,7 @@ from repogate.workspace.paths import lineage, split
 from repogate.workspace.watch import Feed
 
 _MOST_PATHS = 200
+_RULE_FILES = (".gitignore", ".gitattributes", ".gitmodules", ".git")  # They bear on other paths.
 
 
 class Statuses:
@@ -98,12 +99,10 @@ def _outermost(paths: set[str]) -> set[str]:
 
 
 def _needs_all(status: Status, doubtful: set[str]) -> bool:
-    if len(doubtful) > _MOST_PATHS or any(
-        path.endswith((".gitignore", ".gitattributes", ".gitmodules", ".git")) for path in doubtful
-    ):
+    if len(doubtful) > _MOST_PATHS or any(path.endswith(_RULE_FILES) for path in doubtful):
         return True
     # Git pairs renames among the paths that it is asked about, so it must be asked about all that could pair.
-    pairable = (file for file in status.files if file.old_path or "A" in file.code or "D" in file.code[0])
+    pairable = (file for file in status.files if file.old_path or "A" in file.code or file.code[0] == "D")
     paths = (path for file in pairable for path in (file.path, file.old_path) if path)
     has_intent = any(file.code[1] in "AR" for file in status.files)
     return bool(doubtful and has_intent) or any(not doubtful.isdisjoint(lineage(path)) for path in paths)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from repogate.deadline import checkpoint
 from repogate.errors import Refusal
 from repogate.snapshot.base import DEEPEST_FOLDER
+from repogate.snapshot.folder_cache import FolderCache
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.nodes import Kind, kind_of, stamp_of
 from repogate.workspace.paths import join, split
 from repogate.workspace.policy import Policy, looks_installed
 from repogate.workspace.root import Trail
-from repogate.workspace.watch import FolderCache
 
 
 @dataclass

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
-from repogate.git.repository import Git, RepositoryFinder
+from repogate.git.finder import RepositoryFinder
+from repogate.git.repository import Git
 from repogate.snapshot.base import DEEPEST_FOLDER, Listing, Snapshot, is_among
+from repogate.snapshot.folder_cache import FolderCache
 from repogate.snapshot.ignores import Ignores
-from repogate.workspace.paths import is_within, join, lineage, split
+from repogate.workspace.paths import folders_above, is_within, join, lineage, split
 from repogate.workspace.policy import looks_installed
 from repogate.workspace.root import Trail, Workspace, explain
 from repogate.workspace.text import WHOLE, Content, Parts
-from repogate.workspace.watch import FolderCache
 
 
 class Worktree(Snapshot):
@@ -86,14 +87,16 @@ class Worktree(Snapshot):
                 if self._repository_ignores(nested) != rules:
                     self._listings.forget(nested)
                     del self._nested[nested]  # The next walk of it puts it back.
-            for above in ["", *lineage(split(folder)[0])] if folder else []:
+            for above in folders_above(folder):
                 self.workspace.watcher.watch(above, trail.enter(above))  # They could be renamed.
             return self._walk(trail, folder, ignores)
 
     def _still_lists(self, known: tuple[Ignores, Listing], path: str, is_moved: bool) -> bool:
         """Saving a file by rename, as editors and we do, leaves the same names."""
-        if (sets_rules := path.endswith((".gitignore", ".git"))) or not is_moved:
-            return not sets_rules
+        if path.endswith((".gitignore", ".git")):
+            return False
+        if not is_moved:
+            return True
         listing = known[1]
         is_listed = is_among(listing.paths, path)
         try:
@@ -148,7 +151,7 @@ class Worktree(Snapshot):
     def ignores_above(self, path: str) -> Ignores:
         """The rules that judge this entry: those of the folder that holds it."""
         ignores = self._repository_ignores("")
-        for folder in ["", *lineage(split(path)[0])] if path else []:
+        for folder in folders_above(path):
             ignores = self.ignores_within(folder, ignores)
         return ignores
 
@@ -211,7 +214,8 @@ class Worktree(Snapshot):
     def _descend(self, trail: Trail, folder: str, ignores: Ignores | None, listing: Listing) -> None:
         denied = self.policy.denies_folder(folder)
         if ignores and ignores.hides(folder, is_folder=True):
-            listing.ignored += [] if denied else [folder + "/"]
+            if not denied:
+                listing.ignored.append(folder + "/")
         elif denied:
             listing.denied.append(folder)
         elif folder.count("/") > DEEPEST_FOLDER:

@@ -11,7 +11,7 @@ from pathlib import Path
 from repogate.deadline import checkpoint
 from repogate.workspace.text import BLOCK_BYTES
 
-_OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+OPEN_TO_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 class Kind(StrEnum):
@@ -83,7 +83,7 @@ def read_node(parent: int, name: str, status: os.stat_result, most_bytes: int) -
         return node.holding(os.fsencode(os.readlink(name, dir_fd=parent)))
     if node.kind is Kind.SPECIAL:
         return node
-    descriptor = os.open(name, _OPEN, dir_fd=parent)
+    descriptor = os.open(name, OPEN_TO_READ, dir_fd=parent)
     try:
         opened = os.fstat(descriptor)
         if opened.st_ino != status.st_ino:  # Swapped since it was judged.

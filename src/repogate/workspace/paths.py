@@ -74,6 +74,11 @@ def lineage(path: str) -> Iterator[str]:
         yield path
 
 
+def folders_above(path: str) -> list[str]:
+    """The root, then each folder down to the one that holds the path. The root itself has none."""
+    return ["", *lineage(split(path)[0])] if path else []
+
+
 def follow(path: str, look_up: Callable[[str, str], tuple[str, str | None]], root: str | None = None) -> str:
     """Expand every link in a path, refusing to leave the root.
 

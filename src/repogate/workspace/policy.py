@@ -90,18 +90,20 @@ class Policy:
 
     def is_ours(self, path: str) -> bool:
         """Git's or repogate's own, which not even `sandbox.expose` shows."""
-        return ".git" in fold(path).split("/") or any(
-            is_within(fold(path), hidden) for hidden in self._hidden
-        )
+        path = fold(path)
+        return ".git" in path.split("/") or any(is_within(path, hidden) for hidden in self._hidden)
 
     def denied_among(self, folder: str, names: Sequence[str]) -> set[str]:
         """`denies` for the files of one folder, most of which hold nothing that looks like a secret."""
         is_plain = not (self._deny or self._allow or self._hidden or any(self._folder(fold(folder))))
-        if is_plain and not any(map(fold("/".join(names)).__contains__, _SIGNS)):
-            return set()
+        if is_plain:
+            all_names = fold("/".join(names))
+            if not any(sign in all_names for sign in _SIGNS):
+                return set()
         return {name for name in names if self.denies(join(folder, name))}
 
     def _judge_folder(self, folder: str) -> tuple[bool, bool]:
+        """Whether all in it is denied, and whether it is or lies in a folder named for secrets."""
         names = folder.split("/")
         closed = (
             any(name in _SECRET_FOLDERS or name == ".env" for name in names)

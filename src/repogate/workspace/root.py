@@ -17,15 +17,14 @@ from repogate.config.settings import ProjectSettings
 from repogate.deadline import checkpoint
 from repogate.errors import Code, Refusal
 from repogate.workspace.mounts import Mounts
-from repogate.workspace.nodes import stamp_of
+from repogate.workspace.nodes import OPEN_TO_READ, Kind, Node, kind_of, read_node, stamp_of
 from repogate.workspace.paths import follow, is_within, join, show, split
 from repogate.workspace.policy import Policy, denial, is_git_folder
 from repogate.workspace.text import BLOCK_BYTES, WHOLE, Content, Parts
 from repogate.workspace.watch import Watcher
 
-_OPEN_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-_OPEN_FOLDER = _OPEN_FILE | os.O_DIRECTORY
-ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+_OPEN_FOLDER = OPEN_TO_READ | os.O_DIRECTORY
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Entries(NamedTuple):
@@ -37,13 +36,17 @@ class Entries(NamedTuple):
 
 def explain(error: OSError, path: str) -> Refusal:
     name = show(path) or "The project's folder"
-    if error.errno in ABSENT:
+    if error.errno in _ABSENT:
         return Refusal(Code.NOT_FOUND, f"{name} does not exist.")
     if error.errno in (errno.ENXIO, errno.EOPNOTSUPP):
         return _not_a_file(path)
     return Refusal(
         Code.PATH_DENIED, f"The system will not open {name} ({error.strerror}). Tell the operator."
     )
+
+
+def is_a_folder(path: str) -> Refusal:
+    return Refusal(Code.INVALID_ARGUMENT, f"{show(path) or 'The root'} is a folder. Use list_files.")
 
 
 def _not_a_file(path: str) -> Refusal:
@@ -82,14 +85,11 @@ class Workspace:
             yield trail.enter(path)
 
     def status(self, path: str) -> os.stat_result | None:
-        """Of the entry itself, with no link followed. None if there is none."""
-        folder, name = split(path)
+        """`Trail.status` for one path, with a refusal in place of a system error."""
         try:
             with Trail(self) as trail:
-                return os.stat(name or ".", dir_fd=trail.enter(folder), follow_symlinks=False)
+                return trail.status(path)
         except OSError as error:
-            if error.errno in ABSENT:
-                return None
             raise explain(error, path) from None
 
     def link_target(self, path: str) -> str:
@@ -104,7 +104,7 @@ class Workspace:
 
     def open_file(self, parent: int, name: str, path: str) -> tuple[int, int]:
         """The descriptor, for the caller to close, and size of a regular file in an open folder."""
-        descriptor = os.open(name or ".", _OPEN_FILE, dir_fd=parent)
+        descriptor = os.open(name or ".", OPEN_TO_READ, dir_fd=parent)
         try:
             status = os.fstat(descriptor)
             if status.st_nlink != 1 or not stat.S_ISREG(status.st_mode):
@@ -116,7 +116,7 @@ class Workspace:
 
     def check_file(self, path: str, status: os.stat_result) -> None:
         if stat.S_ISDIR(status.st_mode):
-            raise Refusal(Code.INVALID_ARGUMENT, f"{show(path) or 'The root'} is a folder. Use list_files.")
+            raise is_a_folder(path)
         if not stat.S_ISREG(status.st_mode):
             raise _not_a_file(path)
         if status.st_nlink > 1 and not self.allows_hard_links(path):
@@ -143,7 +143,7 @@ class Workspace:
         folder, name = split(path)
         try:
             with self.folder(folder) as parent:
-                descriptor = os.open(name, _OPEN_FILE, dir_fd=parent)
+                descriptor = os.open(name, OPEN_TO_READ, dir_fd=parent)
             try:
                 return os.read(descriptor, BLOCK_BYTES) if stat.S_ISREG(os.fstat(descriptor).st_mode) else b""
             finally:
@@ -240,6 +240,38 @@ class Trail:
             yield _content(descriptor, size)
         finally:
             os.close(descriptor)
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Of the entry itself, with no link followed. None if there is none."""
+        folder, name = split(path)
+        try:
+            return os.stat(name or ".", dir_fd=self.enter(folder), follow_symlinks=False)
+        except OSError as error:
+            if error.errno in _ABSENT:
+                return None
+            raise
+
+    def is_listed(self, path: str) -> bool:
+        """Under exactly this name, which `status` cannot tell where letter case is ignored."""
+        folder, name = split(path)
+        return self.status(path) is not None and name in os.listdir(self.enter(folder))
+
+    def node(self, path: str, most_bytes: int = 0) -> Node | None:
+        status, (folder, name) = self.status(path), split(path)
+        return status and read_node(self.enter(folder), name, status, most_bytes)
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(os.listdir(self.enter(folder)))
+
+    def below(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
+        """An entry and all that it holds, each folder before its contents."""
+        pending = [path]
+        while pending:
+            checkpoint()
+            if status := self.status(path := pending.pop()):
+                yield path, status
+                if kind_of(status) is Kind.FOLDER:
+                    pending += (join(path, name) for name in reversed(self.names(path)))
 
     def entries(self, path: str) -> Entries:
         found = Entries([], [], [], [])

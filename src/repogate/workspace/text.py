@@ -14,11 +14,8 @@ from repogate.workspace.keys import Masker, cut_between_keys
 BLOCK_BYTES = 1 << 20
 _LONGEST_WHOLE_LINE = 8 << 20
 _GUESSABLE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-WIDE_BOMS = (
-    codecs.BOM_UTF16_LE,
-    codecs.BOM_UTF16_BE,
-    codecs.BOM_UTF32_BE,
-)  # UTF-32 LE starts like the first.
+# The mark of UTF-32 LE starts like that of UTF-16 LE.
+WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 class Part(NamedTuple):

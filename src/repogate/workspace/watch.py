@@ -9,13 +9,12 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from repogate.workspace.mounts import Mounts
-from repogate.workspace.paths import is_within, join, lineage, split
+from repogate.workspace.paths import join
 
 # MODIFY, ATTRIB and CLOSE_WRITE (for a mapped file); MOVED_FROM, MOVED_TO, CREATE and DELETE.
 _TOUCHED, _MOVED = 0x2 | 0x4 | 0x8, 0x40 | 0x80 | 0x100 | 0x200
@@ -91,7 +90,8 @@ class Watcher:
         news = Events()
         # No event says that a folder above the root was renamed, or that something was mounted.
         ground = _identity(self._root), self._mounts.current()
-        news.is_lost, self._ground = ground != self._ground or not self._mounts.is_local, ground
+        news.is_lost = ground != self._ground or not self._mounts.is_local
+        self._ground = ground
         for handle, mask, _, name in self._inotify.read(timeout=0):
             folders = (
                 self._folders.pop(handle, set()) if mask & _DROPPED else self._folders.get(handle, set())
@@ -124,56 +124,3 @@ class Feed:
 
     def take(self) -> Events:
         return self._watcher.take(self)
-
-
-T = TypeVar("T")
-
-
-class FolderCache(Generic[T]):
-    """What a walk worked out for each folder and all below it. Hold `lock` from `refresh` to the walk's end."""
-
-    def __init__(
-        self, watcher: Watcher, still_holds: Callable[[T, str, bool], bool] = lambda *_: False
-    ) -> None:
-        """`still_holds` is given a folder's value, a path in it that had an event, and whether that was a move."""
-        self.lock = threading.RLock()
-        self.found: dict[str, T] = {}
-        self._watcher = watcher
-        self._still_holds = still_holds
-        self._feed: Feed | None = None
-        self._walked: set[str] = set()
-        self._distrusted: set[str] = set()
-
-    def put(self, folder: str, value: T) -> T:
-        self.found[folder] = value
-        self._walked.update(lineage(folder))
-        return value
-
-    def forget(self, folder: str) -> None:
-        """A folder, and those that hold it."""
-        for step in ("", *lineage(folder)):
-            self.found.pop(step, None)
-
-    def distrust(self, folder: str) -> None:
-        """Its value lasts for this walk only, as no event would say that it has changed."""
-        self._distrusted.add(folder)
-
-    def refresh(self) -> None:
-        while self._distrusted:
-            self.forget(self._distrusted.pop())
-        self._feed = self._feed or self._watcher.subscribe()
-        events = self._feed.take()
-        gone = events.moved & self._walked
-        if events.is_lost or len(gone) > 100 or len(events.moved) > 5000:
-            self.found, self._walked = {}, set()
-            return
-        for path in events.moved | events.touched:
-            known = self.found.get(folder := split(path)[0])
-            if path in gone or (
-                known is not None and not self._still_holds(known, path, path in events.moved)
-            ):
-                self.forget(folder)
-        for folder in gone:
-            for each in [each for each in self._walked if is_within(each, folder)]:
-                self._walked.remove(each)
-                self.found.pop(each, None)

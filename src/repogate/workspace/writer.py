@@ -5,19 +5,18 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
 from repogate.deadline import checkpoint
-from repogate.workspace.nodes import Kind, Node, kind_of, read_node
-from repogate.workspace.paths import join, split
-from repogate.workspace.root import ABSENT, Trail, Workspace
+from repogate.workspace.nodes import OPEN_TO_READ, Kind, Node
+from repogate.workspace.paths import split
+from repogate.workspace.root import Trail, Workspace
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
-_OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _SYNCS_AT_ONCE = 32
 
 
@@ -40,37 +39,6 @@ class Writer(Trail):
         with self._above:
             super().__exit__(*exception)
 
-    def status(self, path: str) -> os.stat_result | None:
-        folder, name = split(path)
-        try:
-            return os.stat(name or ".", dir_fd=self.enter(folder), follow_symlinks=False)
-        except OSError as error:
-            if error.errno in ABSENT:
-                return None
-            raise
-
-    def is_listed(self, path: str) -> bool:
-        """Under exactly this name, which `status` cannot tell where letter case is ignored."""
-        folder, name = split(path)
-        return self.status(path) is not None and name in os.listdir(self.enter(folder))
-
-    def node(self, path: str, most_bytes: int = 0) -> Node | None:
-        status, (folder, name) = self.status(path), split(path)
-        return status and read_node(self.enter(folder), name, status, most_bytes)
-
-    def names(self, folder: str) -> list[str]:
-        return sorted(os.listdir(self.enter(folder)))
-
-    def below(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
-        """An entry and all that it holds, each folder before its contents."""
-        pending = [path]
-        while pending:
-            checkpoint()
-            if status := self.status(path := pending.pop()):
-                yield path, status
-                if kind_of(status) is Kind.FOLDER:
-                    pending += (join(path, name) for name in reversed(self.names(path)))
-
     def create(self, path: str, node: Node, *, keep_time: bool = False, keep_owner: bool = False) -> None:
         """At a name that is free. With `keep_owner`, an owner that cannot be given is an error."""
         folder, name = split(path)
@@ -82,11 +50,11 @@ class Writer(Trail):
             return
         if node.kind is Kind.FOLDER:
             os.mkdir(name, mode, dir_fd=parent)
-        descriptor = os.open(name, _CREATE if node.kind is Kind.FILE else _OPEN, mode, dir_fd=parent)
+        descriptor = os.open(name, _CREATE if node.kind is Kind.FILE else OPEN_TO_READ, mode, dir_fd=parent)
         try:
             if node.kind is Kind.FILE:
                 _fill(descriptor, node)
-            _describe(descriptor, node, keep_owner)
+            _set_metadata(descriptor, node, keep_owner)
             if keep_time and node.mtime_ns is not None:
                 os.utime(descriptor, ns=(node.mtime_ns, node.mtime_ns))
         finally:
@@ -111,12 +79,13 @@ class Writer(Trail):
             with ExitStack() as stack:
                 opened = []
                 for folder, name in map(split, batch):
-                    opened.append(os.open(name or ".", _OPEN, dir_fd=self.enter(folder)))
+                    opened.append(os.open(name or ".", OPEN_TO_READ, dir_fd=self.enter(folder)))
                     stack.callback(os.close, opened[-1])
-                each = map if len(opened) == 1 else stack.enter_context(ThreadPoolExecutor(len(opened))).map
-                for error in list(each(_sync, opened)):
-                    if error:
-                        raise error
+                if len(opened) == 1:
+                    _sync(opened[0])
+                    continue
+                with ThreadPoolExecutor(len(opened)) as pool:
+                    list(pool.map(_sync, opened))
 
 
 def _lock(descriptor: int, kind: int) -> None:
@@ -129,12 +98,12 @@ def _lock(descriptor: int, kind: int) -> None:
         pause = min(2 * pause, 0.005)
 
 
-def _sync(descriptor: int) -> OSError | None:
+def _sync(descriptor: int) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
-        return None if error.errno == errno.EINVAL else error  # Some file systems cannot sync a folder.
-    return None
+        if error.errno != errno.EINVAL:  # Some file systems cannot sync a folder.
+            raise
 
 
 def _fill(descriptor: int, node: Node) -> None:
@@ -146,7 +115,7 @@ def _fill(descriptor: int, node: Node) -> None:
             file.write(node.data)
 
 
-def _describe(descriptor: int, node: Node, keep_owner: bool) -> None:
+def _set_metadata(descriptor: int, node: Node, keep_owner: bool) -> None:
     status = os.fstat(descriptor)
     if node.owner and node.owner != (status.st_uid, status.st_gid):
         try:

@@ -13,8 +13,8 @@ from repogate.search.literals import Needs
 from repogate.snapshot.base import is_among, span
 from repogate.snapshot.worktree import Worktree
 from repogate.workspace.nodes import stamp_of
+from repogate.workspace.root import Trail
 from repogate.workspace.text import Part
-from repogate.workspace.writer import Writer
 
 
 class Coverage:
@@ -55,7 +55,7 @@ class Coverage:
         return heapq.merge(*found, loose) if loose or len(found) != 1 else found[0]
 
     def _judge(self, paths: Iterable[str]) -> None:
-        with Writer(self._worktree.workspace) as disk:
+        with Trail(self._worktree.workspace) as disk:
             for count, path in enumerate(paths):
                 if count % 256 == 0:
                     checkpoint()
@@ -75,8 +75,10 @@ class Coverage:
 
 def _difference(old: list[str], new: list[str]) -> set[str]:
     """Of two sorted lists that mostly share their strings, by halving: equal stretches compare at once."""
-    if old == new or min(len(old), len(new)) < 64:
-        return set() if old == new else set(old) ^ set(new)
+    if old == new:
+        return set()
+    if min(len(old), len(new)) < 64:
+        return set(old) ^ set(new)
     middle = len(old) // 2
     cut = bisect_left(new, old[middle])
     return _difference(old[:middle], new[:cut]) | _difference(old[middle:], new[cut:])

@@ -31,11 +31,11 @@ def paired(first: Grams, second: Grams) -> Grams:
 
 
 def hashed(gram: Grams) -> Grams:
-    return _mixed(gram) >> 32 - WIDEST
+    return _mixed(gram) >> (32 - WIDEST)
 
 
 def _mixed(gram: Grams) -> Grams:
-    return gram * _MULTIPLIER & 0xFFFFFFFF
+    return (gram * _MULTIPLIER) & 0xFFFFFFFF
 
 
 def hashes_of(literal: str) -> list[int]:

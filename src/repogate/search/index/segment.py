@@ -105,7 +105,7 @@ class Segment:
             if not bits:
                 break
             if isinstance(need, int):
-                offset = slices.offset + (need & (1 << slices.width) - 1) * (row_bytes + 4)
+                offset = slices.offset + (need & ((1 << slices.width) - 1)) * (row_bytes + 4)
                 bits &= int.from_bytes(self._read(offset, row_bytes), "little")
             else:
                 possible, bits = bits, 0

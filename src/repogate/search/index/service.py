@@ -81,26 +81,16 @@ class Index:
                 and not (self._is_building() or self._is_closed)
             ):
                 deadline = Deadline()
-                self._builder = (
-                    threading.Thread(target=self._build_quietly, args=[deadline], name="index"),
-                    deadline,
-                )
-                self._builder[0].start()
+                thread = threading.Thread(target=self._build_quietly, args=[deadline], name="index")
+                self._builder = thread, deadline
+                thread.start()
 
     def build(self, progress: Progress = lambda *_: None, *, nice: int = 0) -> None:
         """Brings the files on disk up to date."""
         with self._exclusively():
             coverage = self._current()
             if coverage.loose or not coverage.segments:
-                base = next((each for each in coverage.segments[:1] if self._file("base").exists()), None)
-                changed = sorted(
-                    {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}
-                )
-                room, is_few = self._settings.limits.index_bytes, 4 * len(changed) < len(coverage.paths)
-                if not (base and is_few and self._write("recent", changed, room - base.size, progress, nice)):
-                    if not self._write("base", coverage.paths, room, progress, nice):
-                        raise _not_built("it would be over limits.index_bytes")
-                    self._remove("recent")
+                self._catch_up(coverage, progress, nice)
                 coverage = self._current()
             self._make_room()
         with self._lock:
@@ -136,10 +126,8 @@ class Index:
     def _is_due(self, coverage: Coverage) -> bool:
         if not coverage.segments:
             return True
-        files, size = (
-            len(coverage.loose) - self._tolerated[0],
-            sum(coverage.loose.values()) - self._tolerated[1],
-        )
+        files = len(coverage.loose) - self._tolerated[0]
+        size = sum(coverage.loose.values()) - self._tolerated[1]
         return files > _SLACK_FILES or size > _SLACK_BYTES
 
     def _build_quietly(self, deadline: Deadline) -> None:
@@ -205,6 +193,21 @@ class Index:
                 yield
         except OSError as error:
             raise _not_built(str(error.strerror)) from None
+
+    def _catch_up(self, coverage: Coverage, progress: Progress, nice: int) -> None:
+        """Writes `recent` if few files have changed and it fits, and otherwise a new `base`."""
+        room = self._settings.limits.index_bytes
+        if coverage.segments and self._file("base").exists():
+            base = coverage.segments[0]
+            changed = sorted(
+                {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}
+            )
+            is_few = 4 * len(changed) < len(coverage.paths)
+            if is_few and self._write("recent", changed, room - base.size, progress, nice):
+                return
+        if not self._write("base", coverage.paths, room, progress, nice):
+            raise _not_built("it would be over limits.index_bytes")
+        self._remove("recent")
 
     def _write(self, name: str, paths: list[str], room: int, progress: Progress, nice: int) -> bool:
         """False if it would take more bytes than `room`."""

@@ -36,9 +36,8 @@ from repogate.search.index.grams import (
 from repogate.search.index.segment import FOOTER, FORMAT, sealed
 from repogate.workspace.nodes import stamp_of
 from repogate.workspace.policy import Policy
-from repogate.workspace.root import Workspace
+from repogate.workspace.root import Trail, Workspace
 from repogate.workspace.text import Content, Part, Utf8Text, is_binary
-from repogate.workspace.writer import Writer
 
 _PART_BYTES = 48 << 10
 _WHOLE_FILE = Part(0, 0, 1)
@@ -53,9 +52,9 @@ def signature(text: bytes) -> tuple[int, bytes]:
     pairs = paired(grams[:-PAIR_DISTANCE], grams[PAIR_DISTANCE:])
     hashes = hashed(np.concatenate([grams, pairs.compress(pairs < KEPT_PAIRS)]))
     bits = np.zeros(1 << width, np.bool_)
-    bits[(hashes & (1 << width) - 1).astype(np.intp)] = True
+    bits[(hashes & ((1 << width) - 1)).astype(np.intp)] = True
     while width > NARROWEST:
-        half = 1 << width - 1
+        half = 1 << (width - 1)
         if np.count_nonzero(narrower := bits[:half] | bits[half:]) > 0.4 * half:
             break
         bits, width = narrower, width - 1
@@ -79,10 +78,10 @@ class Builder:
         for place, (width, bits) in parts:
             tables.setdefault(f"parts{width}", array("q")).append(len(tables["files"]))
             self._signatures[width].write(bits)
-            for name, value in zip(
-                ("files", "offsets", "lengths", "lines"), (len(self._paths), *place[:3]), strict=True
-            ):
-                tables[name].append(value)
+            tables["files"].append(len(self._paths))
+            tables["offsets"].append(place.offset)
+            tables["lengths"].append(place.length)
+            tables["lines"].append(place.first_line)
         self._paths.append(path)
         tables["stamps"].append(stamp)
 
@@ -111,10 +110,9 @@ class Builder:
             with self._signatures.pop(width) as signatures:
                 for row in _rows(signatures, width):
                     offset += file.write(sealed(row, salt + offset))
-        paths = os.fsencode("".join(f"{path}\0" for path in self._paths))
-        for name, data in (
-            {name: table.tobytes() for name, table in self._tables.items()} | {"paths": paths}
-        ).items():
+        contents = {name: table.tobytes() for name, table in self._tables.items()}
+        contents["paths"] = os.fsencode("".join(f"{path}\0" for path in self._paths))
+        for name, data in contents.items():
             tables[name] = file.tell(), len(data)
             file.write(sealed(data, salt + file.tell()))
         directory = json.dumps({"salt": salt, "rows": rows, "tables": tables}).encode()
@@ -124,12 +122,13 @@ class Builder:
 def _cut(block: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(block):
-        first, start = start, block.find(b"\n", start + _PART_BYTES) + 1 or len(block)
-        yield block[first:start]
+        end = block.find(b"\n", start + _PART_BYTES) + 1 or len(block)
+        yield block[start:end]
+        start = end
 
 
 def _rows(signatures: BinaryIO, width: int) -> Iterator[bytes]:
-    size = 1 << width - 3
+    size = 1 << (width - 3)
     step = max(1, _CELLS_AT_ONCE * size // signatures.tell())
     for start in range(0, size, step):
         signatures.seek(0)
@@ -146,14 +145,19 @@ def _has_settled(status: os.stat_result) -> bool:
     return abs(time.time_ns() - status.st_ctime_ns) > tick_ns
 
 
+def _exit_when_input_ends() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
 def main() -> None:
     order = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+    threading.Thread(target=_exit_when_input_ends, daemon=True).start()
     os.nice(order["nice"])
     settings = ProjectSettings.model_validate(order["project"])
     workspace = Workspace(settings, Policy(), watch=False)
     builder = Builder(Path(order["file"]).parent, settings.encoding, mask_keys=settings.mask_keys)
-    with Writer(workspace) as disk:
+    with Trail(workspace) as disk:
         for count, path in enumerate(order["paths"]):
             with suppress(OSError, Refusal):
                 if (status := disk.status(path)) and _has_settled(status):
