@@ -221,6 +221,18 @@ def test_a_nested_mount_is_refused_and_the_config_key_is_named(repo, machine, ou
     assert MARKER in call_under(machine, mounted, "read_file", "path=mnt/notes.txt")
 
 
+@pytest.mark.parametrize("name", ["two words", "carriage\rreturn"])
+@pytest.mark.linux
+def test_a_nested_mount_is_refused_whatever_its_name(repo, machine, outside, name):
+    repo.write(f"{name}/notes.txt", "covered\n")
+    script = 'mount --bind "$1" "$2" && shift 2 && exec "$@"'
+    mounted = ["unshare", "-rm", "sh", "-c", script, "sh", outside, repo.root / name]
+    machine.serve(repo.root)
+    answer = call_under(machine, mounted, "read_file", f"path={name}/notes.txt")
+    assert MARKER not in answer
+    assert "nested_mounts" in answer
+
+
 @pytest.mark.linux
 def test_what_cannot_be_read_is_skipped_and_counted(repo, machine, outside):
     repo.write("locked/b.py", "inside\n").parent.chmod(0)

@@ -36,10 +36,9 @@ class Mounts:
             self._table = None
 
     def _read(self) -> None:
-        kinds = {
-            _unescaped(line.split(b" ")[4]): line.partition(b" - ")[2].split(b" ")[0]
-            for line in Path(_TABLE).read_bytes().splitlines()
-        }
+        # The kernel escapes a newline in a name, but not a carriage return.
+        lines = Path(_TABLE).read_bytes().split(b"\n")[:-1]
+        kinds = {_unescaped(line.split(b" ")[4]): line.partition(b" - ")[2].split(b" ")[0] for line in lines}
         self._points = frozenset(p.removeprefix(self._prefix) for p in kinds if p.startswith(self._prefix))
         holder = max((p for p in kinds if self._prefix.startswith(p.rstrip("/") + "/")), key=len, default="")
         self.is_local = bool(_LOCAL.fullmatch(kinds.get(holder, b"")))
