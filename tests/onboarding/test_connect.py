@@ -51,6 +51,15 @@ def test_the_server_is_tried_and_then_entered(cli, init, machine):
     assert entry["env"]["XDG_CONFIG_HOME"] == machine.env["XDG_CONFIG_HOME"]
 
 
+def test_a_variable_left_in_the_entry_that_would_serve_other_projects_is_refused(tmp_path):
+    (file := tmp_path / "settings").touch()
+    register(ClientName.CURSOR, file, ENTRY | {"env": {"PROJECTS_CONFIG": '{"old": "/old"}'}})
+    before = file.read_text()
+    with pytest.raises(SetupError, match="sets PROJECTS_CONFIG"):
+        register(ClientName.CURSOR, file, ENTRY)
+    assert file.read_text() == before
+
+
 def test_a_server_that_does_not_answer_is_quoted():
     with pytest.raises(SetupError, match="repogate doctor\nno such module"):
         count_tools(["/bin/sh", "-c", "echo no such module >&2"], {})

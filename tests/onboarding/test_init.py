@@ -72,6 +72,13 @@ def test_the_question_is_about_what_would_really_run(cli, machine, repo):
     assert entry(machine)["commands"] == own["commands"]
 
 
+def test_folders_that_were_recorded_earlier_are_shown_before_run_is_granted(cli, init, install, repo):
+    install("bin/make")
+    assert init()["sandbox"]["read"] == ["~/bin/make"]
+    out = cli("init", repo.root, typed="n\ny\n").out
+    assert "Commands may read ~/bin/make" in out.partition("May it run")[0]
+
+
 def test_a_namesake_folder_gets_its_own_alias(cli, machine, repo):
     machine.configure({"projects": {"shop": {"root": "/elsewhere/shop"}}})
     cli("init", repo.root, "--yes")

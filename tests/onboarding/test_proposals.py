@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from harness import Repo
+
 SCRIPTS = json.dumps({"scripts": {"test": "vitest", "build": "tsc", "deploy": "scp"}})
 CARGO = {
     "test": "cargo test --offline",
@@ -128,6 +130,29 @@ def test_a_link_that_another_checkout_could_point_elsewhere_is_not_shown(init, m
     (machine.home / "checkout/python").symlink_to(machine.home / ".pythons/3.12")
     venv_leading_to(repo, machine.home / "checkout/python/bin/python3")
     assert init()["sandbox"]["read"] == ["~/.pythons/3.12"]
+
+
+@pytest.mark.parametrize("checkout", ["other", ".worktrees/other"])
+@pytest.mark.parametrize("folder", [".", "backend"])
+def test_a_python_that_another_checkout_holds_proposes_nothing(init, machine, repo, checkout, folder):
+    (machine.home / checkout / ".git").mkdir(parents=True)
+    venv_leading_to(repo, python_in(machine.home / checkout / folder))
+    assert list(init()) == ["root", "permissions"]
+
+
+def test_one_folder_of_a_repository_cannot_have_its_neighbour_shown(cli, machine):
+    whole = Repo(machine.home / ".mono")
+    python_in(whole.root / "backend")
+    venv_leading_to(Repo(whole.root / "shop", init=False), "../../../backend/bin/python3")
+    assert cli("init", whole.root / "shop", "--yes").status == 0
+    assert "backend" not in machine.config.read_text()
+
+
+def test_a_python_manager_and_the_home_folder_may_be_checkouts(init, machine, repo):
+    for folder in (".git", ".pyenv/.git"):
+        (machine.home / folder).mkdir(parents=True)
+    venv_leading_to(repo, python_in(machine.home / ".pyenv/versions/3.12"))
+    assert init()["sandbox"]["read"] == ["~/.pyenv/versions/3.12"]
 
 
 @pytest.mark.parametrize("prefix", [".", ".ssh", ".aws/python", ".local", ".config"])

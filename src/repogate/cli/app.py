@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from repogate import __version__
-from repogate.cli import audit, changes, index, jobs, serve, setup, tokens
+from repogate.cli import audit, changes, connect, doctor, index, init, jobs, serve, tokens
 from repogate.cli.terminal import say
 from repogate.errors import Refusal, SetupError
 
 _EXAMPLES: dict[Callable[..., None], str] = {
-    setup.init: "init ~/code/shop --yes --permission write --permission run",
-    setup.connect: "connect claude-code",
-    setup.doctor: "doctor",
+    init.init: "init ~/code/shop --yes --permission write --permission run",
+    connect.connect: "connect claude-code",
+    doctor.doctor: "doctor",
     serve.serve: "serve --transport http --public-url https://code.example.com/mcp",
     serve.call: 'call search_code query="class Cart" context_lines=2',
     index.index: "index --repo ~/code/shop",
@@ -23,6 +23,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     jobs.jobs: "jobs follow",
 }
 _GROUP_EXAMPLES: dict[Callable[..., None] | None, str] = {
+    tokens.create: "token create reviewer --project shop --expires 30d",
     tokens.list_tokens: "token list",
     tokens.revoke: "token revoke laptop",
     tokens.pair: "token pair",
@@ -46,7 +47,7 @@ app = typer.Typer(
 for command, example in _EXAMPLES.items():
     app.command(epilog=_epilog(example))(command)
 for member in (*tokens.app.registered_commands, *audit.app.registered_commands):
-    member.epilog = member.epilog or _epilog(_GROUP_EXAMPLES[member.callback])
+    member.epilog = _epilog(_GROUP_EXAMPLES[member.callback])
 app.add_typer(tokens.app, name="token", epilog=_epilog("token create laptop --project shop"))
 app.add_typer(audit.app, name="audit", epilog=_epilog("audit verify"))
 

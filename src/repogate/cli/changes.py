@@ -35,7 +35,9 @@ def changes(
             return
         projects = map(gate.site.project, gate.site.settings.projects)
         found = [
-            (each, one) for one in projects for each in gate.site.journal.recent(one.settings.root, limit)
+            (change, project)
+            for project in projects
+            for change in gate.site.journal.recent(project.settings.root, limit)
         ]
         rows = [
             [
@@ -66,7 +68,10 @@ def undo(
         reply = gate.call(
             LOCAL, "undo", {"project": project.alias, "change_id": change_id, "dry_run": dry_run}
         )
-    (say if reply.is_error else say_diff)(reply.text)
+    if reply.is_error:
+        say(reply.text)
+    else:
+        say_diff(reply.text)
     raise typer.Exit(int(reply.is_error))
 
 

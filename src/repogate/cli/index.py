@@ -18,7 +18,8 @@ def index(
     config: Config = None, repo: Repos = None, allow_write: AllowWrite = False, read_only: ReadOnly = False
 ) -> None:
     """Build the search index now. The first search then need not read every file."""
-    selection, has_failed = Selection(config, tuple(repo or ()), allow_write, read_only, is_brief=True), False
+    selection = Selection(config, tuple(repo or ()), allow_write, read_only, is_brief=True)
+    has_failed = False
     with closing(open_gate(selection, os.environ)) as gate:
         for alias in gate.site.settings.projects:
             try:

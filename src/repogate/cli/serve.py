@@ -43,7 +43,7 @@ def serve(
     """Run the MCP server."""
     if transport is Transport.STDIO and (host or public_url or port is not None):
         raise SetupError("--host, --port and --public-url are for HTTP. Add --transport http.")
-    selection = Selection(config, tuple(repo or ()), allow_write, read_only, structured)
+    selection = Selection(config, tuple(repo or ()), allow_write, read_only, structured=structured)
     with closing(open_gate(selection, os.environ)) as gate:
         gate.site.recover()
         if transport is Transport.HTTP:
@@ -67,7 +67,9 @@ def call(
     as_json: Annotated[bool, typer.Option("--json", help="Print the structured result.")] = False,
 ) -> None:
     """Call one tool as a client would, and print its reply."""
-    selection = Selection(config, tuple(repo or ()), allow_write, read_only, as_json, is_brief=True)
+    selection = Selection(
+        config, tuple(repo or ()), allow_write, read_only, structured=as_json, is_brief=True
+    )
     with closing(open_gate(selection, os.environ, echo_audit=not sys.stderr.isatty())) as gate:
         gate.site.recover()
         reply = gate.call(LOCAL, tool, _by_name(arguments or []))

@@ -26,16 +26,17 @@ def say(text: str, *, error: bool = False) -> None:
 def say_diff(text: str) -> None:
     """In colour on a terminal."""
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
-        return say(text)
+        say(text)
+        return
     for line in inert(text).encode("utf-8", "replace").decode().split("\n"):
         typer.secho(line, fg=_DIFF_COLOURS.get(line[:1]), bold=line[:1].isalpha() or None)
-    return None
 
 
 def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], if_empty: str) -> None:
     """A table on a terminal; in a pipe, one line of tab-separated cells a row."""
     if not (rows and sys.stdout.isatty()):
-        return say("\n".join("\t".join(row) for row in rows) or if_empty, error=not rows)
+        say("\n".join("\t".join(row) for row in rows) or if_empty, error=not rows)
+        return
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -43,7 +44,7 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], if_empty: 
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(inert(cell), style=_STATE_COLOURS.get(cell, "")) for cell in row))
-    return Console().print(table)
+    Console().print(table)
 
 
 def local_time(seconds: float) -> str:

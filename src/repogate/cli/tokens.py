@@ -26,7 +26,7 @@ def _grants() -> Grants:
     return Grants(find_host(os.environ).state)
 
 
-@app.command(epilog="Example: repogate token create reviewer --project shop --expires 30d")
+@app.command()
 def create(
     name: Annotated[str, typer.Argument(help="The caller's name in the audit log.")],
     project: Annotated[

@@ -14,7 +14,7 @@ from repogate.onboarding.files import update_text
 from repogate.onboarding.names import ClientName
 from repogate.process.child import find_program
 
-_FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PROJECTS_CONFIG")
+_PASSED_VARIABLES = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PROJECTS_CONFIG")
 _NAME = "repogate"
 Entry = dict[str, Any]
 
@@ -23,7 +23,7 @@ def server_entry(flags: Sequence[str], host: Host, roots: Sequence[Path]) -> Ent
     """It works from any folder, with no variable of the operator's shell."""
     program = Path(sys.executable).with_name("repogate")
     command, *args = [str(program)] if program.exists() else [sys.executable, "-P", "-m", "repogate"]
-    env = {name: host.env[name] for name in _FOLDER_VARIABLES if host.env.get(name)}
+    env = {name: host.env[name] for name in _PASSED_VARIABLES if host.env.get(name)}
     search_path = host.env.get("PATH", os.defpath)
     for name in ("git", "bwrap"):
         own, bare = (find_program(name, path, roots) for path in (search_path, os.defpath))
@@ -53,17 +53,22 @@ def settings_file(client: ClientName, host: Host) -> Path:
 def with_entry(client: ClientName, text: str, entry: Entry) -> str:
     """Keys and variables that a person has added to our entry stay."""
     is_toml = client is ClientName.CODEX
-    servers = "mcp_servers" if is_toml else "servers" if client is ClientName.VSCODE else "mcpServers"
+    servers = {ClientName.CODEX: "mcp_servers", ClientName.VSCODE: "servers"}.get(client, "mcpServers")
     if client in (ClientName.CLAUDE_CODE, ClientName.VSCODE):
         entry = {"type": "stdio", **entry}
     read, with_values = (toml.read, toml.with_values) if is_toml else (jsonc.read, jsonc.with_values)
     text = with_values(text, {servers: {_NAME: entry}})
-    if is_toml and "required" not in read(text)[servers][_NAME]:
+    merged = read(text)[servers][_NAME]
+    if is_toml and "required" not in merged:
         # Codex waits only briefly for an optional server, and then goes on without its tools.
         text = with_values(text, {servers: {_NAME: {"required": True}}})
     # A client would go on using the address, or refuse the whole file.
-    if {"url", "httpUrl"} & read(text)[servers][_NAME].keys():
+    if {"url", "httpUrl"} & merged.keys():
         raise ValueError(f"its entry {_NAME} is for a URL, and needs another name")
+    # The client would start another server than the one that was tried, perhaps for other projects.
+    for name in _PASSED_VARIABLES:
+        if name in (merged.get("env") or ()) and name not in entry.get("env", ()):
+            raise ValueError(f"its entry {_NAME} sets {name}, which this shell does not")
     return text
 
 

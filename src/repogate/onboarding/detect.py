@@ -69,12 +69,8 @@ class Detector:
         if is_installed("pytest") or "pytest" in text or self._has("pytest.ini"):
             yield Proposal("test", [python, "-m", "pytest"], r"-[xqvks]+|--lf|--tb=\w+|\w[\w./:\[\] -]*")
         elif folder := next(filter(self._has, ("tests", "test")), None):
-            is_package = self._has(f"{folder}/__init__.py")
-            yield Proposal(
-                "test",
-                [python, "-m", "unittest", "discover", *["-s", folder] * (not is_package)],
-                r"-[vfk]|\w+",
-            )
+            start = [] if self._has(f"{folder}/__init__.py") else ["-s", folder]
+            yield Proposal("test", [python, "-m", "unittest", "discover", *start], r"-[vfk]|\w+")
         if is_installed("ruff"):
             ruff = f"{self.venv}/bin/ruff" if self.venv else "ruff"
             yield Proposal("lint", [ruff, "check"], f"--fix|{_PATHS}")
@@ -90,11 +86,10 @@ class Detector:
         manager = next((name for lock, name in _NODE_MANAGERS.items() if self._has(lock)), "npm")
         for name in ("test", "lint", "format", "typecheck", "build"):
             if name in scripts and "no test specified" not in str(scripts[name]):
-                argv = [manager, "run", name, *["--"] * (manager == "npm")]
+                argv = [manager, "run", name, "--"] if manager == "npm" else [manager, "run", name]
+                args = r"-t|\w[\w./ -]*" if name == "test" else None
                 # Without CI, vitest and others would wait for changes.
-                yield Proposal(
-                    name, argv, r"-t|\w[\w./ -]*" if name == "test" else None, {"CI": "1"}, ("node",)
-                )
+                yield Proposal(name, argv, args, env={"CI": "1"}, also_needs=("node",))
 
     def _rust(self) -> Iterator[Proposal]:
         if self._has("Cargo.toml"):

@@ -29,7 +29,7 @@ def read(text: str) -> Any:
 def with_values(text: str, values: Mapping[str, Any]) -> str:
     """Merges objects. Raises ValueError if the text is not JSON, or has something other than an object on the way."""
     if not _plain(text).strip():
-        text += "\n" * (text[-1:] not in "\n") + "{}\n"
+        text += "{}\n" if not text or text.endswith("\n") else "\n{}\n"
     return _merged(text, values, [])
 
 
@@ -71,11 +71,10 @@ def _with_member(
     margin = re.findall(r"\A[ \t]*", plain[plain.rfind("\n", 0, start) + 1 :])[0]
     unit = next(iter(re.findall(r'\n([ \t]+)"', plain)), "  ")
     lines = textwrap.indent(json.dumps(member, indent=unit)[2:-2], margin)
+    comma = "" if is_alone else ","
     at = start + 1
-    if (
-        not plain[at : (line_end := plain.find("\n", at, end))].strip()
-        and line_end > 0
-        and "/*" not in text[at:line_end]
-    ):
-        return f"{text[:line_end]}\n{lines}{',' * (not is_alone)}{text[line_end:]}"
-    return f"{text[:at]}\n{lines}{',' * (not is_alone)}\n{margin}{text[at:]}"
+    line_end = plain.find("\n", at, end)
+    # A comment that follows the brace stays on its line.
+    if line_end > 0 and not plain[at:line_end].strip() and "/*" not in text[at:line_end]:
+        return f"{text[:line_end]}\n{lines}{comma}{text[line_end:]}"
+    return f"{text[:at]}\n{lines}{comma}\n{margin}{text[at:]}"

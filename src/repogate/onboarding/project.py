@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ class Findings:
 
     def beyond(self, project: ProjectSettings, host: Host) -> "Findings":
         """What the project's entry does not have yet."""
-        shown = {_from_home(path, host) for path in project.sandbox.read}
+        shown = {from_home(path, host) for path in project.sandbox.read}
         return Findings(
             [each for each in self.commands if each.name not in project.commands],
             [path for path in self.read if path not in shown],
@@ -59,14 +60,14 @@ def examine(root: Path, host: Host) -> Findings:
         else:
             findings.left_out.append(f"{each.name}: {why}, then run repogate init again.")
     # As in a shell with the environment activated, where a Makefile finds its pytest.
-    own = [str(venv)] * (has_venv and os.pathsep not in str(venv))
+    own = [str(venv)] if has_venv and os.pathsep not in str(venv) else []
     for each in findings.commands:
         each.env = {**each.env, **toolchains.env, "PATH": os.pathsep.join([*own, *toolchains.search_path()])}
-    findings.read = [_from_home(folder, host) for folder in toolchains.folders]
+    findings.read = [from_home(folder, host) for folder in toolchains.folders]
     return findings
 
 
-def _from_home(path: Path, host: Host) -> str:
+def from_home(path: Path, host: Host) -> str:
     return f"~/{path.relative_to(host.home)}" if path.is_relative_to(host.home) else str(path)
 
 
@@ -75,7 +76,8 @@ def alias_in(settings: Settings, root: Path) -> str:
     for alias, project in settings.projects.items():
         if canonical(project.root) == root:
             return alias
-    names = (alias_for(root) + f"-{number}" * (number > 1) for number in range(1, len(settings.projects) + 2))
+    plain = alias_for(root)
+    names = chain([plain], (f"{plain}-{number}" for number in count(2)))
     return next(name for name in names if name not in settings.projects)
 
 
@@ -87,7 +89,7 @@ def record(
     def change(text: str) -> str:
         old = toml.read(text).get("projects", {}).get(alias, {})
         entry: dict[str, Any] = {
-            "root": old.get("root", _from_home(root, host)),
+            "root": old.get("root", from_home(root, host)),
             "permissions": _joined(
                 old.get("permissions", []), [each.value for each in in_order(permissions)]
             ),

@@ -1,7 +1,7 @@
 """Which folders outside the project its commands need.
 
 Programs are found on the operator's own PATH. All that the repository can say is where its virtual environment
-leads, and that counts only if a whole Python is installed there.
+leads, and that counts only if a whole Python is installed there, outside any checkout.
 """
 
 import os
@@ -43,18 +43,18 @@ class Toolchains:
     def __init__(self, host: Host, root: Path) -> None:
         self._host = host
         self._root = root
+        self._operator_path = host.env.get("PATH", os.defpath)
         self.folders: list[Path] = []
         self.env: dict[str, str] = {}
         self._program_folders: set[Path] = set()
 
     def add_program(self, name: str) -> bool:
         """False if it is not installed."""
-        if (found := find_program(name, self._host.env.get("PATH", os.defpath), [self._root])) is None:
+        if (found := find_program(name, self._operator_path, [self._root])) is None:
             return False
         self._add([self._installation(canonical(found)), *self._data(name), Path(found)])
-        if (
-            (prefix := Path(found).parent.parent) / "pyvenv.cfg"
-        ).is_file():  # One that the operator activated.
+        prefix = Path(found).parent.parent
+        if (prefix / "pyvenv.cfg").is_file():  # An environment that the operator activated.
             self._add([prefix])
             self.add_interpreter(prefix / "bin/python")
         self._program_folders.add(Path(found).parent)
@@ -70,23 +70,20 @@ class Toolchains:
             return self.add_program("python3")  # A copy finds its library by pyvenv.cfg: try the operator's.
         if not is_system(real):
             is_python = real.parent.name == "bin" and real.name.startswith(("python", "pypy"))
-            if not (is_python and any(prefix.glob("lib*/py*/os.py")) and self._is_narrow(prefix)):
+            is_installed = is_python and any(prefix.glob("lib*/py*/os.py"))
+            if not is_installed or self._is_in_checkout(prefix) or not self._is_narrow(prefix):
                 return False
             self._add([prefix])
         for name in islice(_names_on_the_way(link), _MOST_LINKS):
             # A name is kept only where no checkout can point it elsewhere later.
-            is_settled = str(name).startswith((f"{self._host.home}/.", "/opt/"))
-            if is_settled and canonical(name) == real:
+            is_among_tools = str(name).startswith((f"{self._host.home}/.", "/opt/"))
+            if is_among_tools and not self._is_in_checkout(name) and canonical(name) == real:
                 self._add([name.parent.parent if canonical(name.parent.parent) == prefix else name])
         return True
 
     def search_path(self) -> list[str]:
         """The operator's PATH, less what the sandbox does not show. Desktop clients give the server a bare one."""
-        folders = (
-            Path(each)
-            for each in self._host.env.get("PATH", os.defpath).split(os.pathsep)
-            if os.path.isabs(each)
-        )
+        folders = map(Path, filter(os.path.isabs, self._operator_path.split(os.pathsep)))
         shown = (
             each
             for each in folders
@@ -118,6 +115,16 @@ class Toolchains:
 
     def _is_shown(self, path: Path) -> bool:
         return is_system(path) or any(map(path.is_relative_to, self.folders))
+
+    def _is_in_checkout(self, path: Path) -> bool:
+        """There a commit can make any folder look like a Python. Home, pyenv and Homebrew may be clones too."""
+        home = canonical(self._host.home)
+        for folder in map(canonical, (path, *path.parents)):
+            if os.path.lexists(folder / ".git") and not home.is_relative_to(folder):
+                is_tool = folder.parent == Path("/opt") or folder.name.startswith(".")
+                if not is_tool or self._root.is_relative_to(folder):
+                    return True
+        return False
 
     def _is_narrow(self, path: Path) -> bool:
         real, home = canonical(path), canonical(self._host.home)
