@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -167,6 +168,37 @@ def test_a_job_outlives_another_change_and_writes_only_if_it_still_may(scripts, 
     scripts.proceed()
     assert shop.result(job)["exit_code"] == 0
     assert (repo.root / "made.txt").exists() == is_kept
+
+
+def test_a_job_at_a_ref_ends_when_git_is_taken_away(scripts, repo):
+    scripts.add("nap", "sleep $NAP")
+    repo.commit("Start", {"a.txt": "apple\n"})
+    shop = scripts.serve()
+    shop.start("nap", ref="HEAD")
+    eventually(scripts.sleepers)
+    change(shop, permissions=["read", "run"])
+    shop.call("list_projects")
+    eventually(lambda: not scripts.sleepers())
+
+
+def test_a_job_does_not_write_by_the_rights_of_a_folder_that_took_its_alias(scripts, repo, tmp_path):
+    shop = scripts.add("make", f"echo up; {PAUSE}; echo made > made.txt").serve()
+    shop.until(job := shop.start("make"), "up")
+    file = shop.gate.site.host.config_file
+    old = tomlkit.loads(file.read_text()).unwrap()["projects"]["shop"] | {"permissions": ["read", "run"]}
+    new = {"root": str(Repo(tmp_path / "blog", init=False).root), "permissions": ALL}
+    file.write_text(tomlkit.dumps({"projects": {"old": old, "shop": new}}))
+    scripts.proceed()
+    assert shop.result(job)["exit_code"] == 0
+    assert not (repo.root / "made.txt").exists()
+
+
+def test_a_new_deny_applies_after_the_temporary_folder_was_cleaned_out(machine, repo, shop):
+    assert not shop.call("git_status").is_error
+    shutil.rmtree(shop.gate.site.git.scratch)
+    machine.config.write_text(text_for(repo, deny=["a.txt"]))
+    assert [shop.call("read_file", path="a.txt").code for _ in range(2)] == ["PATH_DENIED"] * 2
+    assert not shop.call("git_status").is_error
 
 
 def held():

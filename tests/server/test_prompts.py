@@ -30,6 +30,14 @@ def test_a_prompt_is_listed_for_those_who_can_follow_it(repo, serve, permissions
     assert offered(shop, Caller("reader", frozenset({Permission.READ}))) == []
 
 
+def test_a_prompt_offers_only_the_projects_in_which_it_can_be_followed(machine, repo, tmp_path):
+    (tmp_path / "blog").mkdir()
+    shop = {"root": str(repo.root), "permissions": ["read", "git", "write", "run"]}
+    machine.configure({"projects": {"shop": shop, "blog": {"root": str(tmp_path / "blog")}}})
+    choices = {prompt.name: prompt.arguments["project"] for prompt in machine.open().gate.prompts(LOCAL)}
+    assert choices == {"review": "One of: shop, blog", "fix_tests": "One of: shop"}
+
+
 @pytest.mark.parametrize("name", PROMPTS)
 def test_a_prompt_names_only_tools_that_exist(name):
     named = set(re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", PROMPTS[name].write({})))

@@ -6,7 +6,6 @@ import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -66,11 +65,9 @@ class Grants:
     def add(self, grant: Grant) -> bool:
         """False if the name is taken."""
         caller = grant.caller
-        scope = (
-            None if caller.projects is None else json.dumps(sorted(caller.projects)),
-            _listed(caller.permissions),
-        )
-        row = caller.name, *scope, grant.created, grant.expires, grant.client, grant.resource
+        projects = None if caller.projects is None else json.dumps(sorted(caller.projects))
+        permissions = " ".join(sorted(caller.permissions))
+        row = caller.name, projects, permissions, grant.created, grant.expires, grant.client, grant.resource
         with self.database.writing() as database:
             database.execute(
                 "DELETE FROM grants WHERE expires < ? AND (client NOT NULL OR name = ?)",
@@ -100,9 +97,8 @@ class Grants:
             "SELECT grants.*, id, digest, used, detail FROM secrets JOIN grants ON name = grant_name "
             "WHERE id = ? AND kind = ? AND coalesce(secrets.expires > ?, 1)"
         )
-        for row in self.database.rows(
-            query, text[3:15].encode("ascii", "replace").decode(), kind, time.time()
-        ):
+        secret_id = text[3:15].encode("ascii", "replace").decode()  # As `issue` writes it.
+        for row in self.database.rows(query, secret_id, kind, time.time()):
             if hmac.compare_digest(row["digest"], digest(text)) and not (grant := _grant(row)).has_expired:
                 return Secret(row["id"], grant, row["used"], row["detail"])
         return None
@@ -113,9 +109,8 @@ class Grants:
         with self.database.writing() as database:
             query = "UPDATE secrets SET used = coalesce(used, ?) WHERE id = ? AND coalesce(used > ?, 1)"
             if database.execute(query, (now, secret.id, now - grace_seconds)).rowcount:
-                if (
-                    secret.used is None
-                ):  # Its twins from the grace go with it, so that only one chain goes on.
+                if secret.used is None:
+                    # Its twins from the grace go with it, so that only one chain goes on.
                     twins = "UPDATE secrets SET used = ? WHERE grant_name = ? AND kind = 'refresh' AND used IS NULL"
                     database.execute(twins, (now, secret.grant.caller.name))
                 return True
@@ -128,10 +123,6 @@ class Grants:
 
     def all(self) -> list[Grant]:
         return [_grant(row) for row in self.database.rows("SELECT * FROM grants ORDER BY created")]
-
-
-def _listed(permissions: Collection[Permission]) -> str:
-    return " ".join(sorted(permissions))
 
 
 def _grant(row: sqlite3.Row) -> Grant:

@@ -52,10 +52,5 @@ def register_client(database: Database, client_id: str, info: str) -> None:
         connection.execute(f"DELETE FROM clients WHERE id IN ({surplus})", (_MOST_CLIENTS_WITHOUT_GRANT,))
 
 
-def approve_client(database: Database, client_id: str) -> None:
-    with database.writing() as connection:
-        connection.execute("UPDATE clients SET is_approved = 1 WHERE id = ?", (client_id,))
-
-
 def client_info(database: Database, client_id: str) -> str | None:
     return next((row[0] for row in database.rows("SELECT info FROM clients WHERE id = ?", client_id)), None)

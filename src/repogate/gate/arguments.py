@@ -70,9 +70,9 @@ def _as_list(value: object) -> object:
 
 
 def _without_nulls(item: object) -> object:
-    return (
-        {name: value for name, value in item.items() if value is not None} if isinstance(item, dict) else item
-    )
+    if not isinstance(item, dict):
+        return item
+    return {name: value for name, value in item.items() if value is not None}
 
 
 def _check_size(name: str, value: object, limits: Limits) -> None:

@@ -47,11 +47,12 @@ class Gate:
     def prompts(self, caller: Caller) -> list[Prompt]:
         self.site.refresh()
         rights = self.site.rights(caller)
-        project = {"project": f"One of: {', '.join(rights)}"} if len(rights) > 1 else {}
-        usable = (
-            prompt for prompt in PROMPTS.values() if any(prompt.needs <= held for held in rights.values())
-        )
-        return [replace(prompt, arguments={**prompt.arguments, **project}) for prompt in usable]
+        usable = []
+        for prompt in PROMPTS.values():
+            if aliases := [alias for alias, held in rights.items() if prompt.needs <= held]:
+                project = {"project": f"One of: {', '.join(aliases)}"} if len(rights) > 1 else {}
+                usable.append(replace(prompt, arguments={**prompt.arguments, **project}))
+        return usable
 
     def call(
         self, caller: Caller, name: str, sent: Mapping[str, Any], deadline: Deadline | None = None
@@ -81,17 +82,15 @@ class Gate:
     def _answer(
         self, caller: Caller, name: str, sent: Mapping[str, Any], deadline: Deadline
     ) -> tuple[Reply, Record]:
-        started, settings, record = time.perf_counter(), self.site.settings, Record(caller.name)
+        started = time.perf_counter()
+        settings, record = self.site.settings, Record(caller.name)
         try:
             with deadline:
                 reply = self._run(caller, name, dict(sent), record)
         except (Exception, Stopped) as error:
             refusal = _as_refusal(error, settings.limits.call_seconds)
-            if (
-                name in TOOLS
-                and TOOLS[name].permission is Permission.WRITE
-                and not isinstance(error, PartlyDone)
-            ):
+            is_write = name in TOOLS and TOOLS[name].permission is Permission.WRITE
+            if is_write and not isinstance(error, PartlyDone):
                 joint = "// " if refusal.message.endswith("\n") else " "
                 message = clipped(refusal.message, settings.server.reply_chars - 50)
                 refusal = Refusal(refusal.code, f"{message}{joint}Nothing was changed.")

@@ -50,7 +50,8 @@ def run_checks(site: Site) -> Iterator[Check]:
     yield _check("state", _state, site)
     yield _check("sandbox", _sandbox, site)
     for alias, settings in site.settings.projects.items():
-        yield (opened := _check(alias, _repository, site, alias))
+        opened = _check(alias, _repository, site, alias)
+        yield opened
         if not opened.is_ok:
             continue
         project = site.project(alias)
@@ -95,7 +96,7 @@ def _state(site: Site) -> str:
 
 
 def _sandbox(site: Site) -> str:
-    if not (state := site.sandbox_state() or "ok (no project runs commands)").startswith("ok"):
+    if not (state := site.sandbox_state()).startswith("ok"):
         raise SetupError(state)
     return state.removeprefix("ok").strip(" ()") or "its self-test holds"
 
@@ -103,7 +104,8 @@ def _sandbox(site: Site) -> str:
 def _repository(site: Site, alias: str) -> str:
     project = site.project(alias)
     project.worktree.listing()
-    return f"{project.settings.root}" + " (no git repository)" * (project.worktree.finder().find() is None)
+    root = project.settings.root
+    return f"{root} (no git repository)" if project.worktree.finder().find() is None else str(root)
 
 
 def _index(site: Site, project: Project) -> str:

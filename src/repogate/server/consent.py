@@ -40,7 +40,7 @@ class ConsentPage:
         client, params = pending
         projects = self._gate.site.settings.projects
         served = frozenset[Permission]().union(*(project.permissions for project in projects.values()))
-        asked = served & set(params.scopes or ()) or served
+        asked = (served & set(params.scopes or ())) or served
         offered = in_order(asked | {Permission.READ} if lacking_read(asked) else asked)
         if request.method != "POST":
             return self._form(

@@ -93,7 +93,9 @@ class Door:
         resource = self.resource if self.oauth else None
         if scheme.lower() == "bearer" and (caller := self.bearers.caller(token.strip(), resource)):
             return caller
-        facts = ['realm="repogate"', *['error="invalid_token"'] * bool(given)]
+        facts = ['realm="repogate"']
+        if given:
+            facts.append('error="invalid_token"')
         if self.oauth:
             facts.append(
                 f'resource_metadata="{self.resource.removesuffix(MCP_PATH)}{RESOURCE_METADATA_PATH}{MCP_PATH}"'

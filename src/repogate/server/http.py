@@ -90,7 +90,8 @@ async def _serve(
         timeout_graceful_shutdown=1,
     )
     async with sessions.run():
-        offer(f"Listening on {local}{f', as {url}' * (url != local)}\n".encode())
+        addresses = local if url == local else f"{local}, as {url}"
+        offer(f"Listening on {addresses}\n".encode())
         await PacedServer(config).serve([listener])
 
 

@@ -1,4 +1,4 @@
-"""Tells clients that the tool list has changed, in either protocol era."""
+"""Tells clients that the lists of tools and prompts have changed, in either protocol era."""
 
 import asyncio
 import sys
@@ -49,8 +49,10 @@ class News:
         told = self._site.offer_changes
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            self._site.refresh()
-            if told != (told := self._site.offer_changes):
+            with suppress(OSError):  # Each call then fails too, and logs the cause.
+                self._site.refresh()
+            if told != self._site.offer_changes:
+                told = self._site.offer_changes
                 await self._bus.publish(ToolsListChanged())
                 await self._bus.publish(PromptsListChanged())
                 await asyncio.gather(*map(_tell, self._sessions.values()))

@@ -19,7 +19,10 @@ from repogate.config.remote import MCP_PATH, is_loopback
 
 CONSENT_PATH = "/consent"
 SCOPES = [permission.value for permission in Permission]
-_CONSENT_SECONDS, _CODE_SECONDS, _ACCESS_SECONDS, _REFRESH_SECONDS = 1800, 300, 900, 30 * 24 * 3600
+_CONSENT_SECONDS = 1800
+_CODE_SECONDS = 300
+_ACCESS_SECONDS = 900
+_REFRESH_SECONDS = 30 * 24 * 3600
 _RUNS_IN_THE_BROWSER = ("javascript", "data", "vbscript", "blob", "file", "about")
 
 
@@ -78,10 +81,8 @@ class Provider(
     async def pending(self, signed: str) -> tuple[Client, sdk.AuthorizationParams] | None:
         try:
             claims = jwt.decode(signed, self._key, ["HS256"])
-            client, params = (
-                await self.get_client(claims["client"]),
-                sdk.AuthorizationParams.model_validate(claims),
-            )
+            client = await self.get_client(claims["client"])
+            params = sdk.AuthorizationParams.model_validate(claims)
         except (jwt.InvalidTokenError, ValidationError):
             return None
         return (client, params) if client else None
@@ -96,7 +97,6 @@ class Provider(
         """The new grant's name, and its authorization code."""
         words = re.findall("[a-z0-9]+", (client.client_name or "").lower())
         name, now = f"{'-'.join(words)[:24] or 'client'}-{secrets.token_hex(3)}", time.time()
-        pairing.approve_client(self.grants.database, client.client_id)
         caller = Caller(name, frozenset(permissions), frozenset(projects))
         if not self.grants.add(Grant(caller, now, now + _CODE_SECONDS, client.client_id, self.resource)):
             return self.consent(client, params, caller.projects or (), caller.permissions)
@@ -126,14 +126,11 @@ class Provider(
     async def load_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: str
     ) -> sdk.RefreshToken | None:
-        secret = self._find(refresh_token, "refresh")
+        if (secret := self._find(refresh_token, "refresh")) is None:
+            return None
         # A client may ask again for scopes that the owner did not tick. It gets those that were.
         scopes = [*SCOPES, *(client.scope or "").split(), "offline_access"]
-        return (
-            sdk.RefreshToken(token=refresh_token, client_id=secret.grant.client or "", scopes=scopes)
-            if secret
-            else None
-        )
+        return sdk.RefreshToken(token=refresh_token, client_id=secret.grant.client or "", scopes=scopes)
 
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: sdk.RefreshToken, scopes: list[str]
@@ -141,12 +138,9 @@ class Provider(
         return self._exchange(self._find(refresh_token.token, "refresh"), self._grace_seconds, scopes)
 
     async def load_access_token(self, token: str) -> sdk.AccessToken | None:
-        secret = self._find(token, "access")
-        return (
-            sdk.AccessToken(token=token, client_id=secret.grant.client or "", scopes=secret.detail.split())
-            if secret
-            else None
-        )
+        if (secret := self._find(token, "access")) is None:
+            return None
+        return sdk.AccessToken(token=token, client_id=secret.grant.client or "", scopes=secret.detail.split())
 
     async def revoke_token(self, token: sdk.AccessToken | sdk.RefreshToken) -> None:
         if secret := self._find(token.token, "access" if isinstance(token, sdk.AccessToken) else "refresh"):

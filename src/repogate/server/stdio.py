@@ -38,8 +38,9 @@ async def _serve(protocol: Protocol) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     # The SDK's own streams cost two thread hops a message, and no signal can end their read.
-    streams: tuple[Any, Any] = _input_lines(protocol), await _Output.open() if _is_own_pipe(1) else None
-    async with stdio_server(*streams) as (incoming, outgoing):
+    lines: Any = _input_lines(protocol)
+    output: Any = await _Output.open() if _is_own_pipe(1) else None
+    async with stdio_server(lines, output) as (incoming, outgoing):
         await protocol.server.run(incoming, outgoing, protocol.server.create_initialization_options())
 
 

@@ -84,7 +84,8 @@ class ChangeSet(Page, Generic[F]):
     def render(self) -> str:
         fork = f" (merge base {self.merge_base})" if self.merge_base not in (None, self.base) else ""
         lines = [f"// {self.base or 'nothing'}{fork} to {self.head}: {counted(self.total_files, 'file')}"]
-        lines += (f"| {_inert(line)}".rstrip() for line in self.message.split("\n")) if self.message else ()
+        if self.message:
+            lines += [f"| {_inert(line)}".rstrip() for line in self.message.split("\n")]
         return "\n".join(lines + [file.render() for file in self.files])
 
 
@@ -96,16 +97,16 @@ def _inert(line: str) -> str:
 def heading_fields(comparison: Comparison, cursor: str | None, budget: int) -> dict[str, Any]:
     """What the first lines of a change's reply say. Later pages do not repeat the message."""
     message = None if cursor or not comparison.message else clipped(comparison.message, budget // 2)
-    cut = [f"The message is cut after {budget // 2} characters."] * (
-        bool(message) and message != comparison.message
-    )
+    notes = [] if cursor else list(comparison.notes)
+    if message and message != comparison.message:
+        notes.append(f"The message is cut after {budget // 2} characters.")
     return {
         "base": comparison.base,
         "head": comparison.head,
         "merge_base": comparison.merge_base,
         "total_files": len(comparison.changes),
         "message": message,
-        "notes": [] if cursor else comparison.notes + cut,
+        "notes": notes,
     }
 
 

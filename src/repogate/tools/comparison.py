@@ -69,10 +69,9 @@ class Comparison:
 
     def measured(self, change: Change) -> Change:
         """With the mode and line count of an untracked file, which git does not give."""
-        status = (
-            change.status == "untracked" and not change.counts and self.project.workspace.status(change.path)
-        )
-        if not status:
+        if change.status != "untracked" or change.counts:
+            return change
+        if (status := self.project.workspace.status(change.path)) is None:
             return change
         if stat.S_ISLNK(status.st_mode):
             return replace(change, new=Item(LINK_MODE, ""), counts=(1, 0))
@@ -84,7 +83,9 @@ class Comparison:
                 lines, block = 0, b""
                 for block in content.blocks():
                     lines += block.count(b"\n")
-                change = replace(change, counts=(lines + (block[-1:] not in b"\n"), 0))
+                if block and not block.endswith(b"\n"):
+                    lines += 1
+                change = replace(change, counts=(lines, 0))
         return change
 
     def read(self, path: str, item: Item, most_bytes: int) -> bytes | None:
@@ -149,8 +150,10 @@ def _one_commit(project: Project, repository: Repository, sha: str) -> Compariso
     comparison = _between(project, repository, parents[0] if parents else None, sha)
     # The message of a commit that touched only other folders is not this project's.
     comparison.message = message if comparison.changes or not repository.prefix else None
-    comparison.notes += ["A merge: compared with its first parent."] * (len(parents) > 1)
-    comparison.notes += ["The first commit: compared with nothing."] * (not parents)
+    if len(parents) > 1:
+        comparison.notes.append("A merge: compared with its first parent.")
+    elif not parents:
+        comparison.notes.append("The first commit: compared with nothing.")
     comparison.pinned = {"commit": sha}
     return comparison
 

@@ -35,7 +35,7 @@ class PatchedFile(ChangedFile):
         patch = self.patch or ""
         # The heading says all that git's header does, in fewer characters.
         hunks = "".join(patch.partition("\n@@ ")[1:]) if patch.startswith("diff --git ") else "\n" + patch
-        return heading + "\t(part)" * self.is_partial + hunks.removesuffix("\n")
+        return heading + ("\t(part)" if self.is_partial else "") + hunks.removesuffix("\n")
 
 
 class GetDiff(WhichChange):
@@ -87,11 +87,17 @@ def get_diff(call: Call, args: GetDiff) -> ChangeSet[PatchedFile]:
         file = _entry(comparison, patch, place.offset)
         size = len(file.render()) + 1
         if size > room and patch.hunks:
-            may_wait = place.index < total > 1 and not place.offset and len(place.postponed) < _MOST_POSTPONED
+            may_wait = (
+                total > 1
+                and place.index < total
+                and not place.offset
+                and len(place.postponed) < _MOST_POSTPONED
+            )
             if size > budget * 0.8 and may_wait:
                 file = _entry(comparison, Patch(patch.change, omitted="budget"))
                 size = len(file.render()) + 1
-                place.postponed += [place.index] * (size <= room or not result.files)
+                if size <= room or not result.files:
+                    place.postponed.append(place.index)
             elif not result.files:
                 length = _piece(
                     patch.hunks, place.offset, max(100, room - len(ChangedFile.render(file)) - 10)

@@ -55,6 +55,5 @@ def summary(project: Project, change: Change, room: int = 120) -> str:
     steps = (step for step in change.steps if not (isinstance(step, Put) and step.is_folder))
     paths = [step.paths[-1] for step in steps if step.role is Role.SOURCE]
     names = some_of([show(path) for path in paths if not project.worktree.policy.denies(path)], room)
-    return f"{change.origin.tool} {names}".rstrip() + f" (undone by {change.undone_by})" * bool(
-        change.undone_by
-    )
+    line = f"{change.origin.tool} {names}".rstrip()
+    return f"{line} (undone by {change.undone_by})" if change.undone_by else line

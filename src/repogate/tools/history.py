@@ -48,9 +48,8 @@ class Log(Page):
     commits: list[LoggedCommit]
 
     def render(self) -> str:
-        return "\n".join(
-            [f"// from {self.ref}"] * bool(self.ref) + [commit.render() for commit in self.commits]
-        )
+        header = [f"// from {self.ref}"] if self.ref else []
+        return "\n".join(header + [commit.render() for commit in self.commits])
 
 
 class GitLog(Arguments):
@@ -85,9 +84,8 @@ def git_log(call: Call, args: GitLog) -> Log:
     result, room = Log(ref=head, commits=[]), call.budget - 80
     with closing(entries):
         visible = (entry for entry in entries if not args.pickaxe or _hits(project, repository, entry, path))
-        for entry in islice(
-            (next(same) for _, same in groupby(visible, lambda entry: entry.sha)), skip, None
-        ):
+        once_each = (next(same) for _, same in groupby(visible, lambda entry: entry.sha))
+        for entry in islice(once_each, skip, None):
             commit = logged(entry)
             room -= len(commit.render()) + 1
             if result.commits and (room < 0 or len(result.commits) == limit):
@@ -97,13 +95,13 @@ def git_log(call: Call, args: GitLog) -> Log:
             if args.pickaxe and len(result.commits) == limit:  # To learn of one more could take all history.
                 result.continue_at(str(skip + limit), call, ref=head, base=base)
                 break
-    literal = " grep, pickaxe and path are literal, and path is from the root." * bool(
-        args.grep or args.pickaxe or path
-    )
-    result.notes += [f"No {'further ' * bool(skip)}commit matches.{literal}"] * (not result.commits)
-    result.notes += ["This clone is shallow: older commits are missing."] * (
-        not result.next_cursor and repository.is_shallow
-    )
+    if not result.commits:
+        note = "No further commit matches." if skip else "No commit matches."
+        if args.grep or args.pickaxe or path:
+            note += " grep, pickaxe and path are literal, and path is from the root."
+        result.notes.append(note)
+    if not result.next_cursor and repository.is_shallow:
+        result.notes.append("This clone is shallow: older commits are missing.")
     return result
 
 

@@ -110,12 +110,13 @@ def report(call: Call, job: Job, window: Window) -> JobReport:
     output = Output(call.site.runner.store.folder(job.id))
     end = min(output.size, output.size if window.end is None else window.end)
     changes = "" if window.is_page else clipped(job.changes, call.budget // 4)
-    notes = ["Unconfined: the operator has switched the sandbox off, so there is no undo."] * (
-        not job.is_confined
-    )
-    notes += [] if window.is_page else [*job.notes, *filter(None, [job.error])]
+    notes = []
+    if not job.is_confined:
+        notes.append("Unconfined: the operator has switched the sandbox off, so there is no undo.")
+    if not window.is_page:
+        notes += [*job.notes, job.error] if job.error else job.notes
     room = max(100, call.budget * 97 // 100 - len(changes) - sum(map(len, notes)) - 300)
-    passed = job.state is State.FINISHED and job.exit_code == 0 if job.is_over else None
+    passed = (job.state is State.FINISHED and job.exit_code == 0) if job.is_over else None
     if window.is_page:
         text, reached = _page(output, window, end, room)
         rest = (reached, window.end) if reached < end else None
@@ -128,8 +129,11 @@ def report(call: Call, job: Job, window: Window) -> JobReport:
         text += _shown(
             b"".join(line for line in output.unfinished.splitlines(keepends=True) if window.wants(line))
         )[-300:]
-    filters = {"stream": window.stream} if window.stream != "both" else {}
-    asked: dict[str, object] = {"job_id": job.id, **filters, **({"grep": window.grep} if window.grep else {})}
+    asked: dict[str, object] = {"job_id": job.id}
+    if window.stream != "both":
+        asked["stream"] = window.stream
+    if window.grep:
+        asked["grep"] = window.grep
     next_call = None
     if rest:
         for_rest = asked | {"offset": rest[0]} | ({"end": rest[1]} if rest[1] else {})
@@ -140,7 +144,8 @@ def report(call: Call, job: Job, window: Window) -> JobReport:
             next_call = NextCall("get_job", for_rest)
     if not job.is_over and window.end is None and not (rest and window.is_page):
         next_call = NextCall("get_job", asked | {"offset": end, "wait_seconds": 40})
-    notes += ["No line matches."] * bool(window.grep and not text)
+    if window.grep and not text:
+        notes.append("No line matches.")
     return JobReport(
         job_id=job.id,
         command=job.command,

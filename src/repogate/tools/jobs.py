@@ -14,7 +14,7 @@ from repogate.run.output import Output
 from repogate.run.store import Job, State
 from repogate.snapshot.commit import Commit
 from repogate.tools.job_report import JobReport, Stream, Window, headline, line_test, report
-from repogate.tools.site import Site
+from repogate.tools.site import Site, needed_for_job
 from repogate.tools.tool import Arguments, Call, Ref, Result, clipped, tool
 from repogate.workspace.paths import show
 
@@ -27,7 +27,7 @@ def _wait(call: Call, job: Job, seconds: float, is_enough: Callable[[], bool] = 
 
 def project_of(site: Site, caller: Caller, job: Job) -> str | None:
     """The job's project, if today's config and the caller's scope let it see the job."""
-    needed = {Permission.RUN, Permission.GIT} if job.ref else {Permission.RUN}
+    needed = needed_for_job(at_ref=bool(job.ref))
     for alias, rights in site.rights(caller).items():
         project = site.settings.projects[alias]
         if project.root == job.root and job.command in project.commands and needed <= rights:
@@ -74,7 +74,10 @@ def run_command(call: Call, args: RunCommand) -> JobReport:
 
     def may_write() -> bool:
         site.refresh()
-        return Permission.WRITE in call.rights & site.rights(caller).get(project.alias, frozenset())
+        today = site.settings.projects.get(project.alias)
+        if today is None or today.root != project.settings.root:
+            return False
+        return Permission.WRITE in call.rights & caller.rights_in(project.alias, today.permissions)
 
     order = Order(
         site.settings,
@@ -150,7 +153,8 @@ class Jobs(Result):
 
     def render(self) -> str:
         has_several = len({job.project for job in self.jobs}) > 1
-        return "\n".join(job.summary + f" ({job.project})" * has_several for job in self.jobs) or "No jobs."
+        lines = (f"{job.summary} ({job.project})" if has_several else job.summary for job in self.jobs)
+        return "\n".join(lines) or "No jobs."
 
 
 class ListJobs(Arguments):
@@ -169,9 +173,8 @@ def list_jobs(call: Call, args: ListJobs) -> Jobs:
         if (alias := project_of(call.site, call.caller, job)) and args.project in (None, "", alias)
     ]
     shown = jobs[: min(args.limit, call.budget // 120)]
-    return Jobs(
-        jobs=shown, notes=[f"{len(jobs) - len(shown)} older ones are not shown."] * (len(jobs) > len(shown))
-    )
+    older = len(jobs) - len(shown)
+    return Jobs(jobs=shown, notes=[f"{older} older ones are not shown."] if older else [])
 
 
 class CancelJob(Arguments):

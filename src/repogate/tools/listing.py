@@ -39,7 +39,8 @@ class Tree(Page):
 
     def render(self) -> str:
         opened = {split(entry.path)[0] for entry in self.entries}
-        lines, current = [f"// at {self.ref}"] if self.ref else [], None
+        lines = [f"// at {self.ref}"] if self.ref else []
+        current = None
         for entry in self.entries:
             if entry.path not in opened:
                 if (folder := split(entry.path)[0]) != current:
@@ -64,10 +65,11 @@ def list_files(call: Call, args: ListFiles) -> Tree:
     start, listing = snapshot.files_at(args.path, include_ignored=args.include_ignored)
     paths = select(listing.paths, args.globs, start)
     tree = Tree(entries=[], ref=snapshot.ref)
-    links, after = set(listing.links), _position(unescape(args.cursor)) if args.cursor else None
+    links = set(listing.links)
+    after = _position(unescape(args.cursor)) if args.cursor else None
     room, folder = call.budget - 50, None
     for entry in breadth_first(paths, start, args.max_depth):
-        key = entry.path + "/" * (entry.type == "dir")
+        key = f"{entry.path}/" if entry.type == "dir" else entry.path
         if after and _position(key) < after:
             continue
         if entry.path in links:
@@ -103,10 +105,11 @@ def select(paths: list[str], globs: Sequence[str], start: str) -> list[str]:
 def left_out(listing: Listing, unreadable: int = 0) -> list[str]:
     skipped = len(listing.skipped) + unreadable
     which = some_of([show(path) for path in listing.skipped], 80) or "unreadable or hard-linked"
-    counts = [
-        *[f"{len(listing.denied)} denied"] * bool(listing.denied),
-        *[f"{skipped} skipped ({which})"] * bool(skipped),
-    ]
+    counts = []
+    if listing.denied:
+        counts.append(f"{len(listing.denied)} denied")
+    if skipped:
+        counts.append(f"{skipped} skipped ({which})")
     return [f"Left out: {', '.join(counts)}."] if counts else []
 
 

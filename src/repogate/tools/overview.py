@@ -81,7 +81,7 @@ def health_check(call: Call, args: Arguments) -> Health:
     except Refusal as refusal:
         git = refusal.message
     audit = f"cannot be written: {audit_problem}" if audit_problem else "ok"
-    sandbox = call.site.sandbox_state() or "ok (no project runs commands)"
+    sandbox = call.site.sandbox_state()
     searched = [
         alias for alias, rights in call.site.rights(call.caller).items() if Permission.SEARCH in rights
     ]
@@ -163,7 +163,8 @@ def _add_history(result: Overview, project: Project) -> None:
         "modified": sum(code[1] not in " ?" for code in codes),
         "untracked": codes.count("??"),
     }
-    result.git, result.branch = describe_branch(status) + "; clean" * (not codes), status.branch
+    result.git = describe_branch(status) + ("" if codes else "; clean")
+    result.branch = status.branch
     result.dirty = {kind: count for kind, count in dirty.items() if count}
     if status.head:
         result.commits = [logged(entry) for entry in read_log(repository, status.head, limit=5)]

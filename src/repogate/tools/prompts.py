@@ -12,7 +12,7 @@ class Prompt:
     name: str
     description: str
     needs: frozenset[Permission]
-    arguments: Mapping[str, str]  # None is required.
+    arguments: Mapping[str, str]  # Each with its description. All are optional.
     write: Callable[[Mapping[str, str]], str]
 
 
@@ -24,13 +24,11 @@ def _given(values: Mapping[str, str], *names: str) -> str:
 
 
 def _review(values: Mapping[str, str]) -> str:
-    base = (
-        ""
-        if values.get("base")
-        else " Add as base the branch that it will merge into; get_project lists branches."
-    )
+    advice = ""
+    if not values.get("base"):
+        advice = " Add as base the branch that it will merge into; get_project lists branches."
     return (
-        f"Review a branch against its base with repogate. The arguments are {_given(values, 'base', 'head')}.{base}\n"
+        f"Review a branch against its base with repogate. The arguments are {_given(values, 'base', 'head')}.{advice}\n"
         "1. Call git_log with that base, and the head as ref, to learn the intent.\n"
         "2. Call get_diff, and follow every Next call until none is left.\n"
         "3. Where a hunk is not enough, read the code at that ref, and look for callers with find_symbol.\n"

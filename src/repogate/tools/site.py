@@ -67,7 +67,7 @@ class Project:
         self.statuses = Statuses(self.worktree)
         self.index = Index(self.worktree, settings, site.settings, site.host)
         self.may_need_recovery = Permission.WRITE in settings.permissions
-        # No method, so that it can outlive the project. It may be called again.
+        # Not a method, so that it can outlive the project. It is safe to call twice.
         self.close = partial(_close, self.index, self.fetcher, self.worktree, self.workspace)
 
     def repository(self) -> Repository:
@@ -94,7 +94,7 @@ def _hidden(settings: ProjectSettings, site: "Site") -> list[str]:
 def _basis(settings: ProjectSettings, site: "Site") -> object:
     """All that a project is made from."""
     services = site.settings.model_copy(update={"projects": {}})
-    return settings, services, _hidden(settings, site), site.git.launcher.program
+    return settings, services, _hidden(settings, site), site.git.launcher.program, site.git.scratch
 
 
 class Site:
@@ -119,14 +119,15 @@ class Site:
     @property
     def git(self) -> Git:
         with self._lock:
-            self._git = self._git or self._new_git()
+            self._git = self._git or self._new_git(self.settings)
             return self._git
 
-    def _new_git(self) -> Git:
-        self._scratch = self._scratch or Scratch(self.host.temp)
-        return Git(
-            self.host, self._scratch.path, [project.root for project in self.settings.projects.values()]
-        )
+    def _new_git(self, settings: Settings) -> Git:
+        # Systems clean out their temporary folder under a server that has run for days.
+        if self._scratch is None or not self._scratch.path.exists():
+            self._scratch = Scratch(self.host.temp)
+        roots = [project.root for project in settings.projects.values()]
+        return Git(self.host, self._scratch.path, roots)
 
     def refresh(self) -> None:
         """Takes up a changed config file. Calls under way finish with the project as they found it."""
@@ -141,9 +142,13 @@ class Site:
     def _take_up(self, settings: Settings) -> None:
         if settings is self.settings:
             return
-        offer, self.settings = self._offer(), settings
-        self.offer_changes += offer != self._offer()
-        self._git = self._git and self._new_git()
+        # First, as it may fail: the new settings must not count as taken up while old projects still serve.
+        if self._git:
+            self._git = self._new_git(settings)
+        old_offer = self._offer()
+        self.settings = settings
+        if self._offer() != old_offer:
+            self.offer_changes += 1
         for alias, project in list(self._projects.items()):
             if alias not in settings.projects or project.basis != _basis(settings.projects[alias], self):
                 self._retired.append((weakref.ref(self._projects.pop(alias)), project.close))
@@ -154,16 +159,17 @@ class Site:
 
     def _close_unused(self) -> None:
         """A call or job that still held a retired project may have started git for it again."""
-        for entry in [entry for entry in self._retired if entry[0]() is None]:
-            self._retired.remove(entry)
-            self._closer.submit(entry[1])
+        for reference, close in list(self._retired):
+            if reference() is None:
+                self._retired.remove((reference, close))
+                self._closer.submit(close)
 
-    def sandbox_state(self) -> str | None:
-        """None if no project runs commands. Starts with "ok" unless they cannot run."""
+    def sandbox_state(self) -> str:
+        """Starts with "ok" unless commands cannot run."""
         projects = self.settings.projects.values()
         runners = [project for project in projects if Permission.RUN in project.permissions]
         if not any(project.sandbox.enabled for project in runners):
-            return "ok (switched off)" if runners else None
+            return "ok (switched off)" if runners else "ok (no project runs commands)"
         try:
             sandbox = self.runner.sandbox([project.root for project in projects])
         except Refusal as refusal:
@@ -205,7 +211,8 @@ class Site:
         self._closer.shutdown()
         with self._lock:
             while self._retired:
-                self._retired.pop()[1]()
+                _, close = self._retired.pop()
+                close()
             while self._projects:
                 self._projects.popitem()[1].close()
             self.journal.database.close()
@@ -214,10 +221,15 @@ class Site:
             self._scratch = self._git = None
 
 
+def needed_for_job(*, at_ref: bool) -> set[Permission]:
+    return {Permission.RUN, Permission.GIT} if at_ref else {Permission.RUN}
+
+
 def _still_allows(settings: Settings, order: Order) -> bool:
     """Whether a running job would be started, and confined, in the same way today."""
+    needed = needed_for_job(at_ref=order.commit is not None)
     return any(
-        Permission.RUN in project.permissions
+        needed <= project.permissions
         and all(getattr(project, key) == getattr(order.project, key) for key in _CONFINING)
         and all(project.commands.get(step) == order.project.commands[step] for step in order.steps)
         for project in settings.projects.values()

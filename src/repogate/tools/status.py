@@ -17,7 +17,7 @@ class DirtyFile:
 
     def render(self) -> str:
         renamed = f"\tfrom {show(self.old_path)}" if self.old_path else ""
-        return f"{self.code} {show(self.path)}{renamed}" + "\tdenied" * self.is_denied
+        return f"{self.code} {show(self.path)}{renamed}" + ("\tdenied" if self.is_denied else "")
 
 
 @dataclass(kw_only=True)
@@ -65,5 +65,6 @@ def git_status(call: Call, args: GitStatus) -> Branch:
             result.continue_at(cursor.at(index), call)
             break
         result.files.append(entry)
-    result.notes += ["Clean."] * (not status.files)
+    if not status.files:
+        result.notes.append("Clean.")
     return result

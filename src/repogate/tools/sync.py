@@ -43,13 +43,9 @@ class Arrival(Result):
     guarded: list[ProjectPath] = field(default_factory=list)  # Incoming, and denied or write-protected.
 
     def render(self) -> str:
-        was = (
-            "up to date"
-            if self.previous == self.sha
-            else f"was {self.previous[:12]}"
-            if self.previous
-            else "new"
-        )
+        was = f"was {self.previous[:12]}" if self.previous else "new"
+        if self.previous == self.sha:
+            was = "up to date"
         return "\n".join(
             [f"// {show(self.ref)} is at {self.sha} ({was})", *(commit.render() for commit in self.commits)]
         )
@@ -81,7 +77,8 @@ def git_fetch(call: Call, args: GitFetch) -> Arrival:
     fetcher, repository = _remote(call.project)
     fetched = fetcher.fetch(repository, args.ref)
     result = _arrival(call, call.project.repository(), fetched.ref, fetched.sha, fetched.previous)
-    result.notes += ["Its history was rewritten."] * fetched.was_rewritten
+    if fetched.was_rewritten:
+        result.notes.append("Its history was rewritten.")
     return result
 
 
@@ -109,7 +106,8 @@ def git_sync_fast_forward(call: Call, args: GitSyncFastForward) -> Arrival:
             protection.check(change.path)
         except Refusal:
             result.guarded.append(change.path)
-    result.notes += [f"{counted(len(incoming), 'file')} changed."] * bool(incoming)
+    if incoming:
+        result.notes.append(f"{counted(len(incoming), 'file')} changed.")
     if any(change.new.mode == SUBMODULE_MODE for change in incoming):
         result.notes.append("Submodules stay where they were until the operator runs git submodule update.")
     if result.guarded:

@@ -146,10 +146,11 @@ class ListCursor:
     """Marks a place in a list that is made anew for each page, and notices if it is not the same list."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = list(names)
+        self._names = list(names)  # Summed only if a cursor is read or made.
 
     def at(self, place: object) -> str:
-        return f"{zlib.crc32(os.fsencode(chr(0).join(self._names))):x}-{place}"
+        checksum = zlib.crc32(os.fsencode("\0".join(self._names)))
+        return f"{checksum:x}-{place}"
 
     def read(self, cursor: str | None) -> str | None:
         if cursor and "-" not in cursor:
@@ -173,4 +174,6 @@ def clipped(text: str, most: int) -> str:
 def some_of(names: list[str], room: int) -> str:
     """As many names as fit, and how many do not."""
     kept = [name for name in names[:room] if (room := room - len(name) - 2) >= 0]
-    return ", ".join(kept + [f"{len(names) - len(kept)} more"] * (len(kept) < len(names)))
+    if len(kept) < len(names):
+        kept.append(f"{len(names) - len(kept)} more")
+    return ", ".join(kept)

@@ -34,7 +34,8 @@ def _change(
 ) -> Edited:
     engine = call.project.engine
     asked = {name: value for name, value in call.request.items() if name not in ("dry_run", "project")}
-    request = hashlib.sha256((sent := json.dumps([call.tool, asked], sort_keys=True)).encode()).hexdigest()
+    sent = json.dumps([call.tool, asked], sort_keys=True)
+    request = hashlib.sha256(sent.encode()).hexdigest()
     with engine.drafting() as draft:
         earlier = engine.journal.made_by(engine.root, request)
         if earlier and (_stands(draft, earlier) or is_still_applied(draft)):
