@@ -69,7 +69,10 @@ def test_projects_come_and_go_and_the_current_folder_never_takes_their_place(mac
     [
         ("[projects.shop\n", "line 1, column"),
         ('[projects.hidden]\nroot = "~/x"\ndenny = []\n', "denny is not a known key"),
-        ('[projects.hidden]\nroot = "/no such/hidden folder"\n', "repogate doctor"),
+        (
+            '[projects.shop]\nroot = "/no such/hidden folder"\npermissions = ["read", "write"]',
+            "repogate doctor",
+        ),
         ("a = " + "[" * 5000, "repogate doctor"),
         ("", "empty or gone"),
         ("\n", "empty or gone"),
@@ -97,6 +100,18 @@ def test_a_config_is_taken_up_once_its_missing_root_appears(machine, tmp_path, s
     assert caplog.text.count("is not a folder") == 1
     (tmp_path / "disk").mkdir()
     assert "disk" in shop.call("list_projects").text
+
+
+def test_a_missing_root_holds_up_no_revocation_and_a_mistyped_one_widens_nothing(
+    machine, repo, tmp_path, shop
+):
+    entry = {"root": str(repo.root), "permissions": ["read"]}
+    machine.configure({"projects": {"gone": {"root": str(tmp_path / "gone")}, "shop": entry}})
+    assert not may_write(shop)
+    machine.configure({"projects": {"shop": {"root": str(tmp_path / "typo"), "permissions": ALL}}})
+    assert not may_write(shop)
+    assert shop.call("read_file", path="a.txt")["content"] == "apple"
+    assert shop.call("health_check")["status"] == "degraded"
 
 
 def test_an_editor_may_save_by_rename(machine, repo, shop):

@@ -2,6 +2,7 @@
 
 import codecs
 import tomllib
+import venv
 
 import pytest
 
@@ -156,3 +157,29 @@ def test_a_folder_name_with_quotes_and_accents_is_recorded(cli, machine):
     (folder := machine.home / 'Zoë\'s "shop" \\ 1').mkdir()
     assert cli("init", folder, "--yes").status == 0
     assert [each.root for each in machine.open().gate.site.settings.projects.values()] == [folder]
+
+
+def test_yes_alone_adds_no_command_to_a_project_that_may_run(init, repo):
+    init("--permission", "run")
+    repo.write("Makefile", "test lint:\n\ttrue\n")
+    assert list(init()["commands"]) == ["test"]
+    assert list(init("--permission", "run")["commands"]) == ["test", "lint"]
+
+
+def test_a_virtual_environment_made_later_takes_over_from_python3(cli, init, repo):
+    repo.write("pytest.ini", "")
+    assert "There is no .venv" in cli("init", repo.root, "--yes").out
+    assert init()["commands"]["test"]["argv"] == ["python3", "-m", "pytest"]
+    venv.create(repo.root / ".venv", symlinks=True)
+    assert ".venv has no pytest" in cli("init", repo.root, "--yes").out
+    command = init()["commands"]["test"]
+    assert command["argv"] == [".venv/bin/python", "-m", "pytest"]
+    assert command["env"]["PATH"].startswith(f"{repo.root}/.venv/bin:")
+
+
+def test_it_names_what_would_stop_the_first_run(cli, machine, repo, tmp_path):
+    repo.write("package.json", '{"devDependencies": {"vitest": "3"}}')
+    machine.configure({"projects": {"web": {"root": str(tmp_path / "moved")}}})
+    machine.env["PATH"] = str(tmp_path / "empty")
+    said = cli("init", repo.root, "--yes", "--permission", "run").out
+    assert [fix for fix in ("npm install", "remove projects.web", "bubblewrap") if fix not in said] == []

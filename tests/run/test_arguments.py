@@ -101,7 +101,7 @@ def test_a_wrong_command_is_a_config_error_that_names_file_and_key(machine, repo
         machine.serve(repo.root, permissions=["read", "run"], commands={"check": command})
     message = str(raised.value)
     assert [
-        part for part in (str(machine.config), "projects.shop", "check", named) if part not in message
+        part for part in (str(machine.config.parent), "projects.shop", "check", named) if part not in message
     ] == []
 
 

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -40,8 +42,9 @@ def init(
     project = settings.projects.get(alias) or ProjectSettings(root=root)
     findings = examine(root, host).beyond(project, host)
     say(f"Project {alias} at {root}")
-    rows = [[name, shlex.join(each.argv)] for name, each in project.commands.items()]
-    rows += [[each.name, shlex.join(each.argv)] for each in findings.commands]
+    commands: dict[str, Sequence[str]] = {name: each.argv for name, each in project.commands.items()}
+    commands |= {each.name: each.argv for each in findings.commands}
+    rows = [[name, shlex.join(argv)] for name, argv in commands.items()]
     say_table(
         ["Command", "Runs"], rows, "No command was found in its build files. You can add some to the config."
     )
@@ -50,20 +53,26 @@ def init(
         say(f"Commands may read {path}")
     for each in project.sandbox.write:
         say(f"Commands may write {from_home(each, host)}")
-    for line in findings.left_out:
+    for line in findings.warnings:
         say(line)
     granted = {*project.permissions, *(permission or ())}
+    where = "in the sandbox" if project.sandbox.enabled else "with NO sandbox"
+    may_run = f"May it run these commands, {where}?"
     if not yes:
         may_write = "May the model edit files? Every change can be undone."
         if Permission.WRITE not in granted and _confirm(may_write):
             granted.add(Permission.WRITE)
-        where = "in the sandbox" if project.sandbox.enabled else "with NO sandbox"
-        may_run = f"May it run these commands, {where}?"
         if rows and Permission.RUN not in granted and _confirm(may_run):
             granted.add(Permission.RUN)
-        # An earlier yes was for the commands and folders of that day.
-        is_widened = Permission.RUN in project.permissions and (findings.commands or findings.read)
-        if is_widened and not _confirm(f"Some of this is new. {may_run}"):
+    # An earlier yes was for the commands and folders of that day.
+    if Permission.RUN in project.permissions and (findings.commands or findings.read):
+        is_agreed = (
+            Permission.RUN in (permission or ()) if yes else _confirm(f"Some of this is new. {may_run}")
+        )
+        if not is_agreed:
+            say(
+                "No command or folder was added. To add them without a question, pass --yes --permission run."
+            )
             findings, rows = Findings(), rows[: len(project.commands)]
     if lacking_read(granted):
         granted.add(Permission.READ)
@@ -71,7 +80,14 @@ def init(
     say(f"{outcome} {host.config_file}, with {', '.join(in_order(granted))}.")
     flag = f" --config {shlex.quote(str(host.config_file))}" if config else ""
     say(f"Next: repogate connect CLIENT{flag}   ({', '.join(ClientName)})")
-    if Permission.RUN in granted and rows:
+    for other, entry in settings.projects.items():
+        if not entry.root.is_dir():
+            say(
+                f"The server will not start: {entry.root} is gone. Correct or remove projects.{other} in that file."
+            )
+    if Permission.RUN in granted and project.sandbox.enabled and not shutil.which("bwrap"):
+        say("Commands need Linux and its package bubblewrap. Install that, then run: repogate doctor")
+    elif Permission.RUN in granted and rows:
         say(f"Try:  repogate call run_command project={alias} command={rows[0][0]}{flag}")
 
 

@@ -15,6 +15,7 @@ from repogate.cli.options import AllowWrite, Config, ReadOnly, Repos
 from repogate.cli.terminal import say
 from repogate.cli.wiring import Selection, open_gate
 from repogate.errors import SetupError
+from repogate.tools.registry import TOOLS
 
 
 class Transport(StrEnum):
@@ -55,7 +56,7 @@ def serve(
 
 
 def call(
-    tool: Annotated[str, typer.Argument(metavar="TOOL", help="A tool, such as search_code.")],
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help=f"One of: {', '.join(TOOLS)}.")],
     arguments: Annotated[
         list[str] | None,
         typer.Argument(metavar="[NAME=VALUE]...", help="Repeat a name, or give JSON, for a list."),

@@ -10,7 +10,6 @@ from repogate.audit.log import AuditLog
 from repogate.config.host import Host
 from repogate.config.live import LiveSettings
 from repogate.config.selection import Selection
-from repogate.config.settings import Settings
 from repogate.errors import SetupError
 from repogate.gate.pipeline import Gate
 from repogate.host_paths import canonical
@@ -44,12 +43,8 @@ def open_audit(host: Host, *, echo: bool = True) -> AuditLog:
 
 def open_gate(selection: Selection, env: Mapping[str, str], *, echo_audit: bool = True) -> Gate:
     host = find_host(env, selection.config)
-
-    def check(settings: Settings) -> None:
-        for project in settings.projects.values():
-            refuse_secret_root(project.root, host)
-
-    return Gate(Site(LiveSettings(selection, host, check), host, open_audit(host, echo=echo_audit)))
+    config = LiveSettings(selection, host, lambda root: refuse_secret_root(root, host))
+    return Gate(Site(config, host, open_audit(host, echo=echo_audit)))
 
 
 def refuse_secret_root(root: Path, host: Host) -> None:

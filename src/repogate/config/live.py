@@ -7,11 +7,11 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from repogate.config.file import parse_settings, read_text
 from repogate.config.host import Host
 from repogate.config.selection import Selection, read_config, select
-from repogate.config.settings import Settings
 from repogate.errors import SetupError
 from repogate.host_paths import Stamp, stamp
 
@@ -23,16 +23,18 @@ _CLOCK_TICK_NS = 20_000_000
 
 
 class LiveSettings:
-    def __init__(self, selection: Selection, host: Host, check: Callable[[Settings], None]) -> None:
+    def __init__(self, selection: Selection, host: Host, check_root: Callable[[Path], None]) -> None:
         self._host = host
-        self._check = check
+        self._check_root = check_root
         self._lock = threading.Lock()
         self._stamp = _settled(stamp(host.config_file))
         self._is_pipe = os.path.exists(host.config_file) and not os.path.isfile(host.config_file)
         self._written = read_config(selection, host)
         # To take the last project out of the file is not to ask for the server's current folder.
         self._selection = replace(selection, may_serve_here=not self._written.projects)
-        self.current = self._finish(self._written)
+        self.current, faults = select(self._selection, host, self._written, check_root, {})
+        if faults:
+            raise SetupError("\n".join(faults))
         self._complaint: str | None = None
 
     @property
@@ -53,7 +55,7 @@ class LiveSettings:
                 self._reload()
             except Exception as error:  # Whatever the file holds, the server goes on.
                 if str(error) != self._complaint:
-                    _log.error("The last good config stays in use. %s", error)
+                    _log.error("The config is broken, and its last good form stays in use. %s", error)
                 self._complaint = str(error)
             else:
                 self._complaint = None
@@ -65,12 +67,13 @@ class LiveSettings:
         if self._written.model_fields_set and not text.strip():
             raise SetupError(f"{file}: {_EMPTY}. Put it back, or restart the server.")
         written = parse_settings(text, file, self._host.home)
-        self.current, self._written = self._finish(written), written
-
-    def _finish(self, written: Settings) -> Settings:
-        settings = select(self._selection, self._host, written)
-        self._check(settings)
-        return settings
+        settings, faults = select(
+            self._selection, self._host, written, self._check_root, self.current.projects
+        )
+        if settings != self.current or not faults:
+            self.current, self._written = settings, written
+        if faults:
+            raise SetupError("\n".join(faults))
 
 
 def _settled(now: Stamp | None) -> Stamp | None:

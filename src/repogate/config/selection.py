@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,25 +33,36 @@ def read_config(selection: Selection, host: Host) -> Settings:
     return read_settings(host.config_file, host.home) if has_file else Settings()
 
 
-def select(selection: Selection, host: Host, written: Settings | None = None) -> Settings:
-    """The finished settings: only the chosen projects, each with a canonical root."""
-    settings = written or read_config(selection, host)
+def select(
+    selection: Selection,
+    host: Host,
+    settings: Settings,
+    check_root: Callable[[Path], None],
+    serving: Mapping[str, ProjectSettings],
+) -> tuple[Settings, list[str]]:
+    """The chosen projects, each with a canonical root; and what is wrong with any.
+
+    A fault in one root must not keep a permission in force, there or elsewhere. So such a project stays at the
+    root that it is being served from, with no new permission, or else is left out.
+    """
     projects: dict[str, ProjectSettings] = {}
+    faults = []
     for alias, project, source in _candidates(selection, settings, host):
-        root = checked_root(project.root, source, host.home)
-        if twin := next((name for name, other in projects.items() if other.root == root), None):
-            raise SetupError(f"{source}: {root} is already served as {twin}. Name each folder once.")
-        if alias in projects:
-            raise SetupError(f"{source}: two folders would be called {alias}. Name them in the config file.")
-        granted = project.permissions | (
-            {Permission.READ, Permission.WRITE} if selection.as_operator else set()
-        )
-        permissions = granted & READ_ONLY if selection.read_only else granted
-        if Permission.SYNC in permissions and project.sync and not os.path.lexists(root / ".git"):
-            raise SetupError(
-                f'{source}: sync needs the top folder of a repository. Name that, or remove "sync".'
-            )
-        projects[alias] = project.model_copy(update={"root": root, "permissions": permissions})
+        permissions = project.permissions
+        if selection.as_operator:
+            permissions |= {Permission.READ, Permission.WRITE}
+        if selection.read_only:
+            permissions &= READ_ONLY
+        try:
+            check_root(root := checked_root(project.root, source, host.home))
+            chosen = project.model_copy(update={"root": root, "permissions": permissions})
+            _check_fits(alias, chosen, projects, source)
+            projects[alias] = chosen
+        except SetupError as fault:
+            faults.append(str(fault))
+            if (last := serving.get(alias)) and alias not in projects:
+                narrowed = {"root": last.root, "permissions": permissions & last.permissions}
+                projects[alias] = project.model_copy(update=narrowed)
     structured = selection.structured or settings.server.structured
     server = settings.server.model_copy(
         update={"structured": structured, "watch": settings.server.watch and not selection.is_brief}
@@ -58,7 +70,19 @@ def select(selection: Selection, host: Host, written: Settings | None = None) ->
     index = settings.index.model_copy(
         update={"background": settings.index.background and not selection.is_brief}
     )
-    return settings.model_copy(update={"projects": projects, "server": server, "index": index})
+    return settings.model_copy(update={"projects": projects, "server": server, "index": index}), faults
+
+
+def _check_fits(
+    alias: str, project: ProjectSettings, others: Mapping[str, ProjectSettings], source: str
+) -> None:
+    root = project.root
+    if twin := next((name for name, other in others.items() if other.root == root), None):
+        raise SetupError(f"{source}: {root} is already served as {twin}. Name each folder once.")
+    if alias in others:
+        raise SetupError(f"{source}: two folders would be called {alias}. Name them in the config file.")
+    if Permission.SYNC in project.permissions and project.sync and not os.path.lexists(root / ".git"):
+        raise SetupError(f'{source}: sync needs the top folder of a repository. Name that, or remove "sync".')
 
 
 def _is_absent(file: Path) -> bool:
@@ -76,7 +100,7 @@ def _candidates(
     """Each project's alias and settings, and where it was asked for."""
 
     def adopt(folder: Path, source: str, alias: str | None = None) -> tuple[str, ProjectSettings, str]:
-        root = checked_root(folder, source, host.home)
+        root = _resolved(folder, source)
         for name, project in settings.projects.items():
             if os.path.realpath(project.root) == str(root):
                 return alias or name, project, source
@@ -120,14 +144,23 @@ def _parse_roots(text: str) -> dict[str, Path]:
 
 
 def checked_root(folder: Path, source: str, home: Path) -> Path:
-    try:
-        root = canonical(folder)
-    except (OSError, ValueError):  # The current folder is gone, or the name holds a NUL.
-        root = None
-    if root is None or not os.path.isdir(root):
-        raise SetupError(f"{source}: {folder} is not a folder. Correct the path, or mount its disk.")
+    if not os.path.isdir(root := _resolved(folder, source)):
+        raise _not_a_folder(folder, source)
     if canonical(home).is_relative_to(root):
         raise SetupError(
-            f"{source}: {root} is too wide to serve. Name one project's folder, as in --repo DIR."
+            f"{source}: {root} is too wide to serve. Name one project's folder, with --repo DIR or repogate init DIR."
         )
     return root
+
+
+def _resolved(folder: Path, source: str) -> Path:
+    try:
+        return canonical(folder)
+    except (OSError, ValueError):  # The current folder is gone, or the name holds a NUL.
+        raise _not_a_folder(folder, source) from None
+
+
+def _not_a_folder(folder: Path, source: str) -> SetupError:
+    return SetupError(
+        f"{source}: {folder} is not a folder. Correct the path, mount its disk, or remove the entry."
+    )

@@ -11,7 +11,8 @@ from pydantic_core import ErrorDetails
 
 from repogate.config.settings import Limits
 from repogate.errors import Code, Refusal, did_you_mean
-from repogate.tools.tool import A, Arguments, clipped
+from repogate.tools.tool import A, Arguments
+from repogate.tools.wording import clipped
 from repogate.workspace.paths import show
 
 # What other servers call an argument, and what it may be here.

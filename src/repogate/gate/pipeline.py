@@ -17,7 +17,8 @@ from repogate.gate.schema import Schema, input_schema, output_schema
 from repogate.tools.prompts import PROMPTS, Prompt
 from repogate.tools.registry import TOOLS
 from repogate.tools.site import Site
-from repogate.tools.tool import Call, Tool, clipped
+from repogate.tools.tool import Call, Tool
+from repogate.tools.wording import clipped
 from repogate.workspace.paths import show
 
 _log = logging.getLogger("repogate")
@@ -171,7 +172,7 @@ def _require(permission: Permission | None, held: frozenset[Permission], what: s
         raise Refusal(
             Code.PERMISSION_DENIED,
             f'{what} needs the "{permission}" permission, which you lack here. The operator can add it to the '
-            "project's permissions.",
+            "project's permissions, as with repogate init --permission.",
         )
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from repogate.errors import Refusal
 from repogate.gate.schema import adapter
-from repogate.tools.tool import LEAST_BUDGET, NextCall, Result, clipped
+from repogate.tools.tool import LEAST_BUDGET, NextCall, Result
+from repogate.tools.wording import clipped
 from repogate.workspace.keys import MASK
 
 _ROOM_FOR_NOTES = 500

@@ -126,7 +126,7 @@ def _runnable(project: Project) -> str:
         raise SetupError(
             "The project is another user's, whom root cannot be in a sandbox. Run repogate as its owner."
         )
-    return "sandboxed" if settings.sandbox.enabled else "unconfined, as sandbox.enabled is false"
+    return "set to use the sandbox" if settings.sandbox.enabled else "unconfined, as sandbox.enabled is false"
 
 
 def _command(site: Site, project: Project, command: CommandSettings) -> str:
@@ -134,6 +134,10 @@ def _command(site: Site, project: Project, command: CommandSettings) -> str:
     root, sandbox = project.settings.root, project.settings.sandbox
     search_path = environment(command, site.host, site.settings, is_trusted=True)["PATH"]
     if (found := shutil.which(command_line(command, root, ())[0], path=search_path)) is None:
+        if "/" in command.argv[0]:
+            raise SetupError(
+                f"{command.argv[0]} is not there. Install the project's dependencies, or correct argv."
+            )
         raise SetupError(
             f"{command.argv[0]} is not installed, or not on the command's PATH. Install it, or set env.PATH."
         )

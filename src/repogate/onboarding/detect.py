@@ -14,6 +14,7 @@ from repogate.errors import Refusal
 from repogate.workspace.root import Workspace
 from repogate.workspace.text import Utf8Text
 
+SYSTEM_PYTHON = "python3"
 _PATHS = r"\w[\w./-]*"
 _NODE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "requirements.txt")
@@ -47,6 +48,17 @@ class Detector:
                 found[each.name] = each
         return [*found.values(), *(each for each in self._make() if each.name not in found)]
 
+    def warnings(self, proposals: list[Proposal]) -> Iterator[str]:
+        """Commands have no network, so what they need must be installed beforehand."""
+        if any(each.argv[0] == SYSTEM_PYTHON for each in proposals):
+            yield "There is no .venv, so python3 is used. If you make one, run repogate init again."
+        elif any("pytest" in each.argv for each in proposals) and not self._has(f"{self.venv}/bin/pytest"):
+            yield f"{self.venv} has no pytest. Install it there."
+        if re.search(r'"(?:devD|d)ependencies"', self._text("package.json")) and not self._has(
+            "node_modules"
+        ):
+            yield "There is no node_modules. Install the dependencies, as with npm install."
+
     def _has(self, path: str) -> bool:
         with suppress(Refusal):
             return self._workspace.status(path) is not None
@@ -61,13 +73,13 @@ class Detector:
         if not any(map(self._has, _PYTHON_FILES)):
             return
         text = "".join(map(self._text, _PYTHON_FILES))
-        python = f"{self.venv}/bin/python" if self.venv else "python3"
+        python = f"{self.venv}/bin/python" if self.venv else SYSTEM_PYTHON
 
         def is_installed(tool: str) -> bool:
             return self._has(f"{self.venv}/bin/{tool}") if self.venv else tool in text
 
         if is_installed("pytest") or "pytest" in text or self._has("pytest.ini"):
-            yield Proposal("test", [python, "-m", "pytest"], r"-[xqvks]+|--lf|--tb=\w+|\w[\w./:\[\] -]*")
+            yield Proposal("test", [python, "-m", "pytest"], r"-[xqvks]+|--lf|--tb=\w+|[\w(][\w./:\[\]() -]*")
         elif folder := next(filter(self._has, ("tests", "test")), None):
             start = [] if self._has(f"{folder}/__init__.py") else ["-s", folder]
             yield Proposal("test", [python, "-m", "unittest", "discover", *start], r"-[vfk]|\w+")

@@ -18,7 +18,7 @@ from repogate.config.settings import ProjectSettings, Settings
 from repogate.errors import SetupError
 from repogate.host_paths import canonical
 from repogate.onboarding import toml
-from repogate.onboarding.detect import Detector, Proposal
+from repogate.onboarding.detect import SYSTEM_PYTHON, Detector, Proposal
 from repogate.onboarding.files import update_text
 from repogate.onboarding.toolchains import Toolchains
 from repogate.workspace.policy import Policy
@@ -29,23 +29,31 @@ from repogate.workspace.root import Workspace
 class Findings:
     commands: list[Proposal] = field(default_factory=list)
     read: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)  # Each a sentence.
+    warnings: list[str] = field(default_factory=list)  # Each a sentence.
 
     def beyond(self, project: ProjectSettings, host: Host) -> "Findings":
         """What the project's entry does not have yet."""
         shown = {from_home(path, host) for path in project.sandbox.read}
         return Findings(
-            [each for each in self.commands if each.name not in project.commands],
+            [each for each in self.commands if _is_new(each, project)],
             [path for path in self.read if path not in shown],
-            self.left_out,
+            self.warnings,
         )
+
+
+def _is_new(proposal: Proposal, project: ProjectSettings) -> bool:
+    """Also if it would replace what was proposed before there was a virtual environment."""
+    if (old := project.commands.get(proposal.name)) is None:
+        return True
+    return proposal.argv != list(old.argv) == [SYSTEM_PYTHON, *proposal.argv[1:]]
 
 
 def examine(root: Path, host: Host) -> Findings:
     with closing(Workspace(ProjectSettings(root=root, hard_links=True), Policy(), watch=False)) as workspace:
         detector = Detector(workspace)
         proposals = detector.proposals()
-    findings, toolchains = Findings(), Toolchains(host, root)
+        warnings = list(detector.warnings(proposals))
+    findings, toolchains = Findings(warnings=warnings), Toolchains(host, root)
     venv = root / f"{detector.venv}/bin"
     has_venv = bool(proposals and detector.venv) and toolchains.add_interpreter(venv / "python")
     for each in proposals:
@@ -58,7 +66,7 @@ def examine(root: Path, host: Host) -> Findings:
             for program in each.also_needs:
                 toolchains.add_program(program)
         else:
-            findings.left_out.append(f"{each.name}: {why}, then run repogate init again.")
+            findings.warnings.append(f"{each.name}: {why}, then run repogate init again.")
     # As in a shell with the environment activated, where a Makefile finds its pytest.
     own = [str(venv)] if has_venv and os.pathsep not in str(venv) else []
     for each in findings.commands:
@@ -84,7 +92,7 @@ def alias_in(settings: Settings, root: Path) -> str:
 def record(
     host: Host, alias: str, root: Path, permissions: Collection[Permission], findings: Findings
 ) -> bool:
-    """Only adds: what the entry already says stays. Whether the file changed."""
+    """All else in the entry stays. Whether the file changed."""
 
     def change(text: str) -> str:
         old = toml.read(text).get("projects", {}).get(alias, {})
@@ -94,8 +102,11 @@ def record(
                 old.get("permissions", []), [each.value for each in in_order(permissions)]
             ),
         }
-        if new := [each for each in findings.commands if each.name not in old.get("commands", ())]:
-            entry["commands"] = {each.name: _command_table(each) for each in new}
+        if findings.commands:
+            tables = old.get("commands", {})
+            entry["commands"] = {
+                each.name: _command_table(each, tables.get(each.name)) for each in findings.commands
+            }
         if findings.read:
             entry["sandbox"] = {"read": _joined(old.get("sandbox", {}).get("read", []), findings.read)}
         text = toml.with_values(text, {"projects": {alias: entry}})
@@ -108,7 +119,9 @@ def record(
         raise SetupError(f"{host.config_file} was left as it is: {error}. Correct it.") from None
 
 
-def _command_table(command: Proposal) -> dict[str, Any]:
+def _command_table(command: Proposal, old: object) -> dict[str, Any]:
+    if old:
+        return {"argv": command.argv, "env": toml.inline(command.env)}
     rule = {"args": tomlkit.string(command.args, literal=True)} if command.args else {}
     description = " ".join([os.path.basename(command.argv[0]), *command.argv[1:]])
     return {"argv": command.argv, "description": description, **rule, "env": toml.inline(command.env)}

@@ -18,7 +18,11 @@ _NO_TOOLCHAIN = re.compile(
     r"|rustup could not choose|No module named 'encodings'|^\S*env: .*No such file|no matching package named"
     r"|make(\[\d+\])?: \S+: No such file"
 )
+_NO_MODULE = re.compile(r"(?m)^\S*python[\d.]*: No module named")
 _READ_ONLY = re.compile("[Rr]ead-only file system")
+MISSING_DEPENDENCY = (
+    "If a dependency is missing, the operator must install it in the project, and run repogate init."
+)
 MISSING_TOOLCHAIN = (
     "If a toolchain lies outside the project, the operator can add its folder to sandbox.read."
 )
@@ -36,7 +40,9 @@ def hints(
     if _NO_HISTORY.search(output) and not command.history:
         found.append(f"The sandbox hides git's history. Ask the operator for commands.{name}.history.")
     if _NO_TOOLCHAIN.search(output):
-        found.append(MISSING_TOOLCHAIN)
+        found.append(f"{MISSING_DEPENDENCY} {MISSING_TOOLCHAIN}")
+    elif _NO_MODULE.search(output):
+        found.append(MISSING_DEPENDENCY)
     if _READ_ONLY.search(output):
         found.append("The sandbox is read-only there. Ask the operator for sandbox.write.")
     words = set(re.findall(r"[\w.-]+", output))

@@ -19,7 +19,7 @@ from repogate.git.stub import add_history
 from repogate.process.stream import Streaming
 from repogate.run.aftermath import apply_changes
 from repogate.run.commands import command_line, environment
-from repogate.run.hints import MISSING_TOOLCHAIN, hints
+from repogate.run.hints import MISSING_DEPENDENCY, MISSING_TOOLCHAIN, hints
 from repogate.run.mounts import Mount, surroundings
 from repogate.run.order import Order
 from repogate.run.output import STDERR_MARK, Cleaner, Output, OutputWriter
@@ -237,7 +237,9 @@ class Execution:
 def _start_failure(command: CommandSettings, launch: Launch, said: bytes, view: View) -> Exception:
     if b"execvp" in said:
         if (program := shutil.which(launch.argv[0], path=launch.env["PATH"])) is None:
-            return _not_started(command, "because it is not installed, or not executable. Tell the operator.")
+            return _not_started(
+                command, f"because it is not installed, or not executable. {MISSING_DEPENDENCY}"
+            )
         _log.warning(
             "The sandbox cannot start %s. Does sandbox.read cover it and its interpreter?",
             os.path.realpath(program),

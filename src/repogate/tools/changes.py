@@ -8,8 +8,10 @@ from typing import Any, Generic, TypeVar
 from repogate.access import Permission
 from repogate.git.changes import Change
 from repogate.tools.comparison import Comparison, WhichChange, compare
+from repogate.tools.cursors import cursor_number
 from repogate.tools.patches import Patch, Patcher
-from repogate.tools.tool import Call, Page, ProjectPath, clipped, counted, cursor_number, tool
+from repogate.tools.tool import Call, Page, ProjectPath, tool
+from repogate.tools.wording import clipped, counted
 from repogate.workspace.paths import show
 
 _LETTERS = {"untracked": "?"}

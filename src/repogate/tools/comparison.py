@@ -16,8 +16,9 @@ from repogate.git.objects import LINK_MODE, SUBMODULE_MODE, Item
 from repogate.git.repository import Repository, Tracked
 from repogate.snapshot.base import Snapshot
 from repogate.snapshot.lfs import matches_pointer
+from repogate.tools.cursors import ListCursor
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments, ListCursor
+from repogate.tools.tool import Arguments
 from repogate.workspace.paths import is_within, lineage, parse, split
 from repogate.workspace.policy import is_git_folder
 from repogate.workspace.text import is_binary

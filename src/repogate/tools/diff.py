@@ -14,8 +14,9 @@ from repogate.tools.changes import (
     with_counts,
 )
 from repogate.tools.comparison import Comparison, WhichChange, compare
+from repogate.tools.cursors import bad_cursor, cursor_number
 from repogate.tools.patches import Omission, Patch, Patcher
-from repogate.tools.tool import Call, bad_cursor, cursor_number, tool
+from repogate.tools.tool import Call, tool
 
 _MOST_POSTPONED = 20
 _MOST_CONTEXT_LINES = 1000

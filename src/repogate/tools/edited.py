@@ -7,7 +7,8 @@ from repogate.edit.journal import Change
 from repogate.edit.plan import Put, Role, Step
 from repogate.edit.preview import preview
 from repogate.tools.site import Project
-from repogate.tools.tool import ProjectPath, Result, counted, some_of
+from repogate.tools.tool import ProjectPath, Result
+from repogate.tools.wording import counted, some_of
 from repogate.workspace.paths import show
 
 
@@ -55,5 +56,7 @@ def summary(project: Project, change: Change, room: int = 120) -> str:
     steps = (step for step in change.steps if not (isinstance(step, Put) and step.is_folder))
     paths = [step.paths[-1] for step in steps if step.role is Role.SOURCE]
     names = some_of([show(path) for path in paths if not project.worktree.policy.denies(path)], room)
+    if not any(step.role is Role.SOURCE for step in change.steps):
+        names = "(ignored files only)"
     line = f"{change.origin.tool} {names}".rstrip()
     return f"{line} (undone by {change.undone_by})" if change.undone_by else line

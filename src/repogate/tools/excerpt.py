@@ -9,7 +9,7 @@ import stringzilla
 
 from repogate.errors import Code, Refusal
 from repogate.snapshot.base import Snapshot
-from repogate.tools.tool import counted
+from repogate.tools.wording import counted
 from repogate.workspace.paths import show
 from repogate.workspace.text import Content, is_binary, short_hash, split_lines
 

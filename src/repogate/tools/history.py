@@ -12,9 +12,11 @@ from repogate.git.blame import Origin, blame
 from repogate.git.log import LogEntry, read_log
 from repogate.git.repository import Repository
 from repogate.snapshot.base import Snapshot
+from repogate.tools.cursors import cursor_number
 from repogate.tools.excerpt import numbered, take_excerpt
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, Result, clipped, cursor_number, tool
+from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, Result, tool
+from repogate.tools.wording import clipped
 from repogate.workspace.paths import is_within, lineage, parse, show, split
 from repogate.workspace.policy import denial
 from repogate.workspace.text import Content

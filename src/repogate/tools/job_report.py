@@ -11,7 +11,8 @@ from repogate.errors import Refusal
 from repogate.run.output import STDERR_MARK, Output
 from repogate.run.store import Job, State
 from repogate.search.matcher import Matcher
-from repogate.tools.tool import Call, NextCall, Result, clipped
+from repogate.tools.tool import Call, NextCall, Result
+from repogate.tools.wording import clipped
 
 Stream = Literal["both", "stdout", "stderr"]
 _ROOM_IF_PASSED = 2500

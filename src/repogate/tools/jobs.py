@@ -15,7 +15,8 @@ from repogate.run.store import Job, State
 from repogate.snapshot.commit import Commit
 from repogate.tools.job_report import JobReport, Stream, Window, headline, line_test, report
 from repogate.tools.site import Site, needed_for_job
-from repogate.tools.tool import Arguments, Call, Ref, Result, clipped, tool
+from repogate.tools.tool import Arguments, Call, Ref, Result, tool
+from repogate.tools.wording import clipped
 from repogate.workspace.paths import show
 
 _LONGEST_WAIT = 45
@@ -38,7 +39,9 @@ def project_of(site: Site, caller: Caller, job: Job) -> str | None:
 def find_job(site: Site, caller: Caller, job_id: str) -> Job:
     job = site.runner.store.find(job_id.strip())
     if job is None or project_of(site, caller, job) is None:
-        raise Refusal(Code.NOT_FOUND, f"There is no job {clipped(show(job_id), 40)}. See list_jobs.")
+        raise Refusal(
+            Code.NOT_FOUND, f"There is no job {clipped(show(job_id), 40)}. See list_jobs, or repogate jobs."
+        )
     return job
 
 

@@ -10,7 +10,9 @@ from pydantic import PositiveInt
 
 from repogate.access import Permission
 from repogate.snapshot.base import Listing, span
-from repogate.tools.tool import Arguments, Call, GlobList, Page, ProjectPath, Ref, bad_cursor, some_of, tool
+from repogate.tools.cursors import bad_cursor
+from repogate.tools.tool import Arguments, Call, GlobList, Page, ProjectPath, Ref, tool
+from repogate.tools.wording import some_of
 from repogate.workspace.globs import Globs
 from repogate.workspace.paths import join, portable, show, split, unescape
 

@@ -6,7 +6,7 @@ from repogate.errors import Code, Refusal, did_you_mean
 from repogate.search.symbols.languages import Definition, has_grammar
 from repogate.search.symbols.name import Name
 from repogate.search.symbols.source import LARGEST_PARSED, Parsed
-from repogate.tools.tool import clipped, some_of
+from repogate.tools.wording import clipped, some_of
 from repogate.workspace.paths import show
 
 _DEEPEST_INDENT = 8

@@ -15,7 +15,8 @@ from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.listing import children
 from repogate.tools.site import Project
 from repogate.tools.status import describe_branch
-from repogate.tools.tool import Arguments, Call, ProjectPath, Result, clipped, some_of, tool
+from repogate.tools.tool import Arguments, Call, ProjectPath, Result, tool
+from repogate.tools.wording import clipped, some_of
 from repogate.workspace.paths import show
 
 _GUIDE = re.compile(

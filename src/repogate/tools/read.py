@@ -14,22 +14,12 @@ from repogate.search.symbols.languages import has_grammar
 from repogate.search.symbols.name import Name
 from repogate.search.symbols.source import LARGEST_PARSED, Parsed, parse, source_of
 from repogate.snapshot.base import Snapshot
+from repogate.tools.cursors import bad_cursor, cursor_number
 from repogate.tools.excerpt import numbered, take_excerpt
 from repogate.tools.outline import Entry, choose, entries, error_notes, lies_in, overview, why_unparsed
 from repogate.tools.symbols import Use, around, name_from
-from repogate.tools.tool import (
-    Arguments,
-    Call,
-    Page,
-    ProjectPath,
-    Ref,
-    Result,
-    bad_cursor,
-    clipped,
-    counted,
-    cursor_number,
-    tool,
-)
+from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, Result, tool
+from repogate.tools.wording import clipped, counted
 from repogate.workspace.paths import portable, show
 from repogate.workspace.text import Content, digest_of, short_hash
 

@@ -13,18 +13,9 @@ from repogate.access import Permission
 from repogate.search.matcher import Matcher
 from repogate.search.scan import Hit, Scan
 from repogate.snapshot.base import Listing, Snapshot
+from repogate.tools.cursors import bad_cursor, cursor_number
 from repogate.tools.listing import NONE_SELECTED, left_out
-from repogate.tools.tool import (
-    Arguments,
-    Call,
-    GlobList,
-    Page,
-    ProjectPath,
-    Ref,
-    bad_cursor,
-    cursor_number,
-    tool,
-)
+from repogate.tools.tool import Arguments, Call, GlobList, Page, ProjectPath, Ref, tool
 from repogate.workspace.globs import Globs
 from repogate.workspace.paths import portable, show, unescape
 from repogate.workspace.text import Part, Parts

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from repogate.access import Permission
 from repogate.git.status import Status
-from repogate.tools.tool import Arguments, Call, ListCursor, Page, ProjectPath, clipped, cursor_number, tool
+from repogate.tools.cursors import ListCursor, cursor_number
+from repogate.tools.tool import Arguments, Call, Page, ProjectPath, tool
+from repogate.tools.wording import clipped
 from repogate.workspace.paths import show
 
 

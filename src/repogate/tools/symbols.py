@@ -13,22 +13,12 @@ from repogate.search.symbols.languages import Definition, is_known_code
 from repogate.search.symbols.name import Name
 from repogate.search.symbols.source import parse, source_of
 from repogate.snapshot.base import Snapshot
+from repogate.tools.cursors import bad_cursor, cursor_number
 from repogate.tools.excerpt import numbered
 from repogate.tools.listing import left_out
 from repogate.tools.search import candidates
-from repogate.tools.tool import (
-    Arguments,
-    Call,
-    Page,
-    ProjectPath,
-    Ref,
-    bad_cursor,
-    clipped,
-    counted,
-    cursor_number,
-    some_of,
-    tool,
-)
+from repogate.tools.tool import Arguments, Call, Page, ProjectPath, Ref, tool
+from repogate.tools.wording import clipped, counted, some_of
 from repogate.workspace.paths import show
 
 _FIRST_PAGE_CHARS = 2700

@@ -15,7 +15,8 @@ from repogate.git.objects import SUBMODULE_MODE
 from repogate.git.repository import Repository
 from repogate.tools.history import LoggedCommit, logged
 from repogate.tools.site import Project
-from repogate.tools.tool import Arguments, Call, ProjectPath, Result, counted, some_of, tool
+from repogate.tools.tool import Arguments, Call, ProjectPath, Result, tool
+from repogate.tools.wording import counted, some_of
 from repogate.workspace.paths import show
 
 _MOST_COMMITS = 20

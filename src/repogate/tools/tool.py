@@ -1,9 +1,7 @@
 """What a tool is, and what it is given."""
 
 import inspect
-import os
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar
@@ -11,7 +9,6 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from repogate.access import ACTING, Caller, Permission
-from repogate.errors import Code, Refusal
 from repogate.snapshot.base import Snapshot
 from repogate.tools.site import Project, Site
 from repogate.workspace.paths import portable
@@ -128,52 +125,3 @@ def tool(
         )
 
     return define
-
-
-def bad_cursor() -> Refusal:
-    return Refusal(
-        Code.INVALID_ARGUMENT, "That cursor is not from this call. Copy it exactly, or leave it out."
-    )
-
-
-def cursor_number(text: str | None) -> int:
-    if text and not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise bad_cursor()
-    return int(text or 0)
-
-
-class ListCursor:
-    """Marks a place in a list that is made anew for each page, and notices if it is not the same list."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._names = list(names)  # Summed only if a cursor is read or made.
-
-    def at(self, place: object) -> str:
-        checksum = zlib.crc32(os.fsencode("\0".join(self._names)))
-        return f"{checksum:x}-{place}"
-
-    def read(self, cursor: str | None) -> str | None:
-        if cursor and "-" not in cursor:
-            raise bad_cursor()
-        if cursor and not cursor.startswith(self.at("")):
-            raise Refusal(
-                Code.CONFLICT,
-                "The set of changed files is not that of the last page. Start without a cursor.",
-            )
-        return cursor and cursor.partition("-")[2]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def some_of(names: list[str], room: int) -> str:
-    """As many names as fit, and how many do not."""
-    kept = [name for name in names[:room] if (room := room - len(name) - 2) >= 0]
-    if len(kept) < len(names):
-        kept.append(f"{len(names) - len(kept)} more")
-    return ", ".join(kept)

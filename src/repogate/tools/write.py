@@ -20,7 +20,8 @@ from repogate.edit.transaction import has_happened
 from repogate.edit.undo import plan_undo
 from repogate.errors import Code, Refusal
 from repogate.tools.edited import Edited, describe_steps, summary
-from repogate.tools.tool import Arguments, Call, clipped, tool
+from repogate.tools.tool import Arguments, Call, tool
+from repogate.tools.wording import clipped
 from repogate.workspace.keys import MASK
 from repogate.workspace.nodes import Node
 from repogate.workspace.paths import show

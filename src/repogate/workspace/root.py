@@ -37,7 +37,8 @@ class Entries(NamedTuple):
 def explain(error: OSError, path: str) -> Refusal:
     name = show(path) or "The project's folder"
     if error.errno in _ABSENT:
-        return Refusal(Code.NOT_FOUND, f"{name} does not exist.")
+        advice = "" if path else " The operator must put it back, or correct its root in the config."
+        return Refusal(Code.NOT_FOUND, f"{name} does not exist.{advice}")
     if error.errno in (errno.ENXIO, errno.EOPNOTSUPP):
         return _not_a_file(path)
     return Refusal(
