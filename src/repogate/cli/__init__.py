@@ -1,16 +1,14 @@
 """What a person types."""
 
-import atexit
-import gc
 import sys
+
+from repogate.process.memory import collect_rarely
 
 
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("repogate does not run on native Windows. Install and run it inside WSL (wsl --install).")
-    # Imports and listings make many objects that last, and the collector would go through them again and again.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     from repogate.cli.app import run
     from repogate.process.inherited import reset_inherited
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+from functools import cache
 from typing import NamedTuple
 
 from repogate.errors import Code, Refusal
@@ -46,9 +47,15 @@ def kill_process(descriptor: int) -> None:
     _call(_PIDFD_SEND_SIGNAL, descriptor, signal.SIGKILL, 0, 0)
 
 
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
 def _call(*words: int | bytes) -> int:
-    syscall = ctypes.CDLL(None, use_errno=True).syscall
-    result: int = syscall(*(word if isinstance(word, bytes) else ctypes.c_long(word) for word in words))
+    result: int = _libc().syscall(
+        *(word if isinstance(word, bytes) else ctypes.c_long(word) for word in words)
+    )
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

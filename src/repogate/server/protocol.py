@@ -18,6 +18,7 @@ from repogate.access import Caller, Permission
 from repogate.deadline import Deadline
 from repogate.gate.pipeline import Gate, ListedTool
 from repogate.gate.reply import Reply
+from repogate.process.memory import collect_promptly
 from repogate.server.news import News
 
 Context = ServerRequestContext[Any, Any]
@@ -60,6 +61,7 @@ class Protocol:
             get_tool_input_schema=lambda _: None,
         )
         self.server.middleware.clear()  # Tracing: the audit log is the record of calls.
+        collect_promptly()
 
     def close(self) -> None:
         """Waits for calls under way, so that each is audited and leaves no child."""
