@@ -46,7 +46,7 @@ def token_command(machine, *args):
 
 def let_time_pass(machine, seconds):
     """Moves every stored deadline and time of use into the past."""
-    with closing(sqlite3.connect(machine.state / "tokens.db", PATIENCE)) as database, database:
+    with closing(sqlite3.connect(machine.state / "tokens.db", timeout=PATIENCE)) as database, database:
         for table in ("grants", "secrets", "pairing"):
             database.execute(f"UPDATE {table} SET expires = expires - ?", (seconds,))
         database.execute("UPDATE secrets SET used = used - ?", (seconds,))

@@ -77,7 +77,7 @@ class Database:
                 self.path.touch(0o600)
                 os.fsync(folder)
             connection = sqlite3.connect(
-                self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare(connection)

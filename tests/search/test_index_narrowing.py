@@ -47,7 +47,7 @@ letters = st.text("aAbkKsS\u017f\u212aßẞ\u03c3ςΣİ\u0131iǰﬁéÉ日😀 _
 
 def is_kept(folder, matcher, data):
     builder = Builder(folder, None)
-    builder.add("file", 1, Content(len(data), data))
+    builder.add("file", 1, builder.parts_of(Content(len(data), data)))
     with (folder / "segment").open("wb") as file:
         builder.write(file)
     return bool(list(Segment(folder / "segment").candidates(matcher.needs, "")))

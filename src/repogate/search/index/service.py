@@ -1,8 +1,10 @@
 """A project's index: found in the cache, kept current, and built again when too much has changed."""
 
+import errno
 import fcntl
 import hashlib
 import json
+import logging
 import os
 import threading
 import time
@@ -29,6 +31,7 @@ from repogate.workspace.text import Part
 _SLACK_FILES, _SLACK_BYTES = 100, 4 << 20  # So much may come loose before it is indexed again.
 _PAUSE_SECONDS, _PAUSE_AFTER_FAILURE = 2, 300
 _READ_KEYS = {"root", "encoding", "mask_keys", "hard_links", "nested_mounts"}
+_log = logging.getLogger("repogate")
 Progress = Callable[[int, int], None]
 
 
@@ -220,10 +223,11 @@ class Index:
                 child.send(json.dumps(order).encode() + b"\n")
                 while line := child.read_until(b"\n"):
                     progress(int(line), len(paths))
-                if child.wait():
-                    raise _not_built(
-                        "the disk is full" if b"No space" in child.errors else "its worker failed"
-                    )
+                if (status := child.wait()) in (errno.ENOSPC, errno.EDQUOT):
+                    raise _not_built("the disk is full")
+                if status:
+                    _log.error("The index worker failed: %s", child.errors.decode("utf-8", "replace"))
+                    raise _not_built("its worker failed")
             if fits := self._file("new").stat().st_size <= room:
                 self._file("new").replace(self._file(name))
             return fits

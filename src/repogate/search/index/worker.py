@@ -42,6 +42,7 @@ from repogate.workspace.text import Content, Part, Utf8Text, is_binary
 _PART_BYTES = 48 << 10
 _WHOLE_FILE = Part(0, 0, 1)
 _CELLS_AT_ONCE = 4 << 20
+Signed = list[tuple[Part, tuple[int, bytes]]]  # Each part, with its signature's width and bits.
 
 
 def signature(text: bytes) -> tuple[int, bytes]:
@@ -70,10 +71,7 @@ class Builder:
         # By width, in files without names: in memory they would outweigh the server.
         self._signatures = defaultdict[int, BinaryIO](lambda: tempfile.TemporaryFile(dir=scratch))  # noqa: SIM115
 
-    def add(self, path: str, stamp: int, content: Content) -> None:
-        parts = [] if is_binary(content.head) else self._parts(content)
-        if parts is None:
-            return
+    def add(self, path: str, stamp: int, parts: Signed) -> None:
         tables = self._tables
         for place, (width, bits) in parts:
             tables.setdefault(f"parts{width}", array("q")).append(len(tables["files"]))
@@ -85,8 +83,10 @@ class Builder:
         self._paths.append(path)
         tables["stamps"].append(stamp)
 
-    def _parts(self, content: Content) -> list[tuple[Part, tuple[int, bytes]]] | None:
+    def parts_of(self, content: Content) -> Signed | None:
         """None if a line is too long to be seen whole."""
+        if is_binary(content.head):
+            return []
         parts, offset, line, is_cut = [], 0, 1, False
         text = Utf8Text(content.blocks(), self._encoding, self._mask_keys)
         for block in text:
@@ -159,10 +159,15 @@ def main() -> None:
     builder = Builder(Path(order["file"]).parent, settings.encoding, mask_keys=settings.mask_keys)
     with Trail(workspace) as disk:
         for count, path in enumerate(order["paths"]):
-            with suppress(OSError, Refusal):
+            parts = None
+            with suppress(
+                OSError, Refusal
+            ):  # Such a file stays a candidate. A failure to write ends the build.
                 if (status := disk.status(path)) and _has_settled(status):
                     with disk.read(path) as content:
-                        builder.add(path, stamp_of(status), content)
+                        parts = builder.parts_of(content)
+            if parts is not None and status:
+                builder.add(path, stamp_of(status), parts)
             if count % 500 == 0:
                 print(count, flush=True)
     with Path(order["file"]).open("xb") as file:
@@ -170,4 +175,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        print(error, file=sys.stderr, flush=True)
+        os._exit(error.errno or 1)
