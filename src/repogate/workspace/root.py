@@ -211,6 +211,8 @@ class Trail:
 
     def enter(self, path: str) -> int:
         """The folder's descriptor, which lasts until the trail goes elsewhere."""
+        if self._open and self._open[-1][0] == path:
+            return self._open[-1][1]
         if not self._open:
             # The root is opened anew, so a project that was deleted and cloned again is seen.
             self._open.append(("", os.open(self.workspace.root, _OPEN_FOLDER)))
