@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from repogate.workspace.text import BLOCK_BYTES
+
 LINES = ["foo(1)", "a.b", "axb", "grep -v", "$x = 1", "Straße", "привет", "ΟΔΟΣ", "Q", "\u212aelvin"]
 
 
@@ -129,3 +131,8 @@ def test_a_regex_with_no_literal_finds_every_line_of_a_long_file(repo, serve):
 
 def test_a_regex_that_would_be_too_slow_is_refused(repo, serve):
     assert serve(repo.root).call("search_code", query=".{999}" * 3, regex=True).code == "TOO_LARGE"
+
+
+def test_a_word_that_lies_across_two_blocks_of_a_large_file_is_found(repo, serve):
+    repo.write("a.txt", "x" * (BLOCK_BYTES - 4) + "\nneedle\n")
+    assert [match["line"] for match in serve(repo.root).call("search_code", query="NEEDLE")["matches"]] == [2]

@@ -4,12 +4,12 @@ import tomllib
 from pathlib import Path
 from typing import Any, get_args
 
-import chardet
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from repogate.config.settings import Settings
 from repogate.config.table import Table
+from repogate.encoding import encoding_of
 from repogate.errors import SetupError, did_you_mean
 
 _ADVICE = {
@@ -33,8 +33,7 @@ def read_text(file: Path) -> str:
         data = file.read_bytes()
     except OSError as error:
         raise SetupError(f"{file}: {error.strerror}. Check the path and its permissions.") from None
-    found = chardet.detect(data, include_encodings=["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-    return data.decode(found["encoding"] or "utf-8", "replace")
+    return data.decode(encoding_of(data), "replace")
 
 
 def parse_settings(text: str, file: Path, home: Path) -> Settings:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from repogate.deadline import checkpoint
 from repogate.edit.lines import differences
+from repogate.encoding import encoding_of
 from repogate.errors import Code, Refusal
 from repogate.workspace.paths import show
-from repogate.workspace.text import encoding_of, is_binary
+from repogate.workspace.text import is_binary
 
 _MARKED = {
     codecs.BOM_UTF32_LE: "utf-32-le",

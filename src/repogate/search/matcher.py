@@ -7,10 +7,11 @@ import re2
 import stringzilla
 
 from repogate.deadline import checkpoint
+from repogate.encoding import WIDE_BOMS
 from repogate.errors import Code, Refusal
 from repogate.search.literals import Needs, needs_of
 from repogate.workspace.paths import show
-from repogate.workspace.text import WIDE_BOMS
+from repogate.workspace.text import Content, is_binary
 
 _STRETCH_BYTES = 1024  # So that a clue on every line does not cost a call of RE2 for each.
 _MOST_AT_ONCE = 64 << 10
@@ -62,6 +63,22 @@ class Matcher:
         if self._clue:
             return bool(self._find(raw, self._clue) >= 0)
         return b"\r" in raw or not raw.isascii() or self._search(raw, 0, len(raw)) >= 0
+
+    def may_match_large(self, content: Content) -> bool:
+        """`may_match` for a file of several blocks, if those can be read again afterwards."""
+        if (
+            isinstance(content.rest, Iterator)
+            or is_binary(content.head)
+            or not (self._clue and self._clue.isascii())
+        ):
+            return True
+        seam = 3 * len(self._clue)  # Another case of a letter can take three bytes.
+        before = b""
+        for block in content.blocks():
+            if self.may_match(block) or self.may_match(before + block[:seam]):
+                return True
+            before = block[-seam:]
+        return False
 
     def lines(self, text: bytes) -> Iterator[tuple[int, int, int]]:
         """For each matching line of UTF-8 text with LF endings: its start, its first match, its end."""

@@ -42,7 +42,9 @@ class Scan:
                     self.unreadable += 1
                     continue
                 _, head, rest, first_line = content
-                if path != done and (rest or may_match(head)) and (first_line > 1 or not is_binary(head)):
+                if path == done or not (self._matcher.may_match_large(content) if rest else may_match(head)):
+                    continue
+                if first_line > 1 or not is_binary(head):
                     for hit in self._hits_in(path, content):
                         yield hit
                         if first_only:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from repogate.encoding import WIDE_BOMS, encoding_of
 from repogate.errors import Code, Refusal
 from repogate.git.changes import Change, stored_with_lf
 from repogate.git.hunks import diff_texts
@@ -11,7 +12,7 @@ from repogate.git.repository import Git
 from repogate.tools.comparison import Comparison
 from repogate.workspace.keys import Masker
 from repogate.workspace.paths import portable
-from repogate.workspace.text import WIDE_BOMS, encoding_of, is_binary
+from repogate.workspace.text import is_binary
 
 Omission = Literal["budget", "binary", "denied", "too_large"]
 _FILES_PER_BATCH = 40

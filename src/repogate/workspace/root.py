@@ -10,6 +10,7 @@ import stat
 import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -304,10 +305,17 @@ def spellings(name: str) -> Iterable[str]:
 def _content(descriptor: int, size: int) -> Content:
     if size <= BLOCK_BYTES:
         return Content(size, os.read(descriptor, size))
-    return Content(size, os.read(descriptor, BLOCK_BYTES), _later_blocks(descriptor, size))
+    return Content(size, os.read(descriptor, BLOCK_BYTES), _LaterBlocks(descriptor, size))
 
 
-def _later_blocks(descriptor: int, size: int) -> Iterator[bytes]:
-    for offset in range(BLOCK_BYTES, size, BLOCK_BYTES):
-        checkpoint()
-        yield os.pread(descriptor, min(BLOCK_BYTES, size - offset), offset)
+@dataclass
+class _LaterBlocks:
+    """They can be gone through more than once."""
+
+    descriptor: int
+    size: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        for offset in range(BLOCK_BYTES, self.size, BLOCK_BYTES):
+            checkpoint()
+            yield os.pread(self.descriptor, min(BLOCK_BYTES, self.size - offset), offset)

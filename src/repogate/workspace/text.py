@@ -7,15 +7,11 @@ from itertools import chain
 from types import MappingProxyType
 from typing import NamedTuple
 
-import chardet
-
+from repogate.encoding import WIDE_BOMS, encoding_of
 from repogate.workspace.keys import Masker, cut_between_keys
 
 BLOCK_BYTES = 1 << 20
 _LONGEST_WHOLE_LINE = 8 << 20
-_GUESSABLE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-# The mark of UTF-32 LE starts like that of UTF-16 LE.
-WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 class Part(NamedTuple):
@@ -49,15 +45,6 @@ class Content(NamedTuple):
 def is_binary(data: bytes) -> bool:
     """Git's rule, unless a byte order mark explains the NULs."""
     return data.find(0, 0, 8000) >= 0 and not data.startswith(WIDE_BOMS)
-
-
-def encoding_of(data: bytes, configured: str | None = None) -> str:
-    if configured and not data.startswith((codecs.BOM_UTF8, *WIDE_BOMS)):
-        return configured
-    found = chardet.detect(
-        data, max_bytes=len(data) or 1, no_match_encoding="utf-8", include_encodings=_GUESSABLE
-    )["encoding"]
-    return "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
 
 class Utf8Text:

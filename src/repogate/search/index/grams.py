@@ -35,7 +35,8 @@ def hashed(gram: Grams) -> Grams:
 
 
 def _mixed(gram: Grams) -> Grams:
-    return (gram * _MULTIPLIER) & 0xFFFFFFFF
+    product = gram * _MULTIPLIER
+    return product & 0xFFFFFFFF if isinstance(product, int) else product  # An array wraps by itself.
 
 
 def hashes_of(literal: str) -> list[int]:

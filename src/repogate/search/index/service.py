@@ -91,8 +91,8 @@ class Index:
     def build(self, progress: Progress = lambda *_: None, *, nice: int = 0) -> None:
         """Brings the files on disk up to date."""
         with self._exclusively():
-            coverage = self._current()
-            if coverage.loose or not coverage.segments:
+            coverage = self._current() if self._file("base").exists() else None
+            if coverage is None or coverage.loose or not coverage.segments:
                 self._catch_up(coverage, progress, nice)
                 coverage = self._current()
             self._make_room()
@@ -197,10 +197,10 @@ class Index:
         except OSError as error:
             raise _not_built(str(error.strerror)) from None
 
-    def _catch_up(self, coverage: Coverage, progress: Progress, nice: int) -> None:
+    def _catch_up(self, coverage: Coverage | None, progress: Progress, nice: int) -> None:
         """Writes `recent` if few files have changed and it fits, and otherwise a new `base`."""
         room = self._settings.limits.index_bytes
-        if coverage.segments and self._file("base").exists():
+        if coverage and coverage.segments and self._file("base").exists():
             base = coverage.segments[0]
             changed = sorted(
                 {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}
@@ -208,7 +208,7 @@ class Index:
             is_few = 4 * len(changed) < len(coverage.paths)
             if is_few and self._write("recent", changed, room - base.size, progress, nice):
                 return
-        if not self._write("base", coverage.paths, room, progress, nice):
+        if not self._write("base", self._worktree.listing().paths, room, progress, nice):
             raise _not_built("it would be over limits.index_bytes")
         self._remove("recent")
 

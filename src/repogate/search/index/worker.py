@@ -41,7 +41,7 @@ from repogate.workspace.text import Content, Part, Utf8Text, is_binary
 
 _PART_BYTES = 48 << 10
 _WHOLE_FILE = Part(0, 0, 1)
-_CELLS_AT_ONCE = 4 << 20
+_CELLS_AT_ONCE = 2 << 20
 Signed = list[tuple[Part, tuple[int, bytes]]]  # Each part, with its signature's width and bits.
 
 
@@ -53,7 +53,8 @@ def signature(text: bytes) -> tuple[int, bytes]:
     pairs = paired(grams[:-PAIR_DISTANCE], grams[PAIR_DISTANCE:])
     hashes = hashed(np.concatenate([grams, pairs.compress(pairs < KEPT_PAIRS)]))
     bits = np.zeros(1 << width, np.bool_)
-    bits[(hashes & ((1 << width) - 1)).astype(np.intp)] = True
+    hashes &= (1 << width) - 1
+    bits[hashes.astype(np.intp)] = True
     while width > NARROWEST:
         half = 1 << (width - 1)
         if np.count_nonzero(narrower := bits[:half] | bits[half:]) > 0.4 * half:
