@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +12,12 @@ from repogate.config.file import parse_settings, read_text
 from repogate.config.host import Host
 from repogate.config.selection import Selection, read_config, select
 from repogate.errors import SetupError
-from repogate.host_paths import Stamp, stamp
+from repogate.host_paths import Stamp, has_settled, stamp
 
 _log = logging.getLogger("repogate")
 _EMPTY = "the file is empty or gone"
 # All that a caller learns of a complaint. The rest may name host paths, and projects that are not theirs.
 _TELLABLE = re.compile(rf"{_EMPTY}|line \d+, column \d+|(?<=[. ])\w{{1,40}} is not a known key")
-_CLOCK_TICK_NS = 20_000_000
 
 
 class LiveSettings:
@@ -78,5 +76,4 @@ class LiveSettings:
 
 def _settled(now: Stamp | None) -> Stamp | None:
     """For a file that could be written again within one tick of the clock, a stamp that matches none."""
-    is_fresh = now and abs(time.time_ns() - now.ctime_ns) < _CLOCK_TICK_NS
-    return Stamp(0, 0, 0, 0) if is_fresh else now
+    return now if now is None or has_settled(now.ctime_ns) else Stamp(0, 0, 0, 0)

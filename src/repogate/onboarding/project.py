@@ -45,7 +45,8 @@ def _is_new(proposal: Proposal, project: ProjectSettings) -> bool:
     """Also if it would replace what was proposed before there was a virtual environment."""
     if (old := project.commands.get(proposal.name)) is None:
         return True
-    return proposal.argv != list(old.argv) == [SYSTEM_PYTHON, *proposal.argv[1:]]
+    program, *args = proposal.argv
+    return program != SYSTEM_PYTHON and list(old.argv) == [SYSTEM_PYTHON, *args]
 
 
 def examine(root: Path, host: Host) -> Findings:

@@ -91,8 +91,8 @@ class Index:
     def build(self, progress: Progress = lambda *_: None, *, nice: int = 0) -> None:
         """Brings the files on disk up to date."""
         with self._exclusively():
-            coverage = self._current() if self._file("base").exists() else None
-            if coverage is None or coverage.loose or not coverage.segments:
+            coverage = self._current()
+            if coverage.loose or not coverage.segments:
                 self._catch_up(coverage, progress, nice)
                 coverage = self._current()
             self._make_room()
@@ -177,7 +177,8 @@ class Index:
 
     def _current(self) -> Coverage:
         coverage = Coverage(self._worktree, self._segments())
-        coverage.refresh()
+        if coverage.segments:  # Else there is nothing to compare the files with.
+            coverage.refresh()
         return coverage
 
     @contextmanager
@@ -197,10 +198,10 @@ class Index:
         except OSError as error:
             raise _not_built(str(error.strerror)) from None
 
-    def _catch_up(self, coverage: Coverage | None, progress: Progress, nice: int) -> None:
+    def _catch_up(self, coverage: Coverage, progress: Progress, nice: int) -> None:
         """Writes `recent` if few files have changed and it fits, and otherwise a new `base`."""
         room = self._settings.limits.index_bytes
-        if coverage and coverage.segments and self._file("base").exists():
+        if coverage.segments and self._file("base").exists():
             base = coverage.segments[0]
             changed = sorted(
                 {*coverage.loose, *(path for path, by in coverage.covered.items() if by is not base)}

@@ -9,7 +9,6 @@ import secrets
 import sys
 import tempfile
 import threading
-import time
 import zlib
 from array import array
 from collections import defaultdict
@@ -23,6 +22,7 @@ import stringzilla
 
 from repogate.config.settings import ProjectSettings
 from repogate.errors import Refusal
+from repogate.host_paths import has_settled
 from repogate.search.index.grams import (
     GRAM_BYTES,
     KEPT_PAIRS,
@@ -140,10 +140,14 @@ def _rows(signatures: BinaryIO, width: int) -> Iterator[bytes]:
             yield from (row.tobytes() for row in rows)
 
 
-def _has_settled(status: os.stat_result) -> bool:
-    """Else a second write within the same tick of the file system's clock would leave the same stamp."""
-    tick_ns = 20_000_000 if status.st_ctime_ns % 10**9 else 2 * 10**9
-    return abs(time.time_ns() - status.st_ctime_ns) > tick_ns
+def _signed(disk: Trail, builder: Builder, path: str) -> tuple[int, Signed] | None:
+    """A file's stamp and parts. One that cannot be had now stays a candidate for every search."""
+    with suppress(OSError, Refusal):
+        if (status := disk.status(path)) and has_settled(status.st_ctime_ns):
+            with disk.read(path) as content:
+                parts = builder.parts_of(content)
+            return None if parts is None else (stamp_of(status), parts)
+    return None
 
 
 def _exit_when_input_ends() -> None:
@@ -160,15 +164,8 @@ def main() -> None:
     builder = Builder(Path(order["file"]).parent, settings.encoding, mask_keys=settings.mask_keys)
     with Trail(workspace) as disk:
         for count, path in enumerate(order["paths"]):
-            parts = None
-            with suppress(
-                OSError, Refusal
-            ):  # Such a file stays a candidate. A failure to write ends the build.
-                if (status := disk.status(path)) and _has_settled(status):
-                    with disk.read(path) as content:
-                        parts = builder.parts_of(content)
-            if parts is not None and status:
-                builder.add(path, stamp_of(status), parts)
+            if signed := _signed(disk, builder, path):
+                builder.add(path, *signed)
             if count % 500 == 0:
                 print(count, flush=True)
     with Path(order["file"]).open("xb") as file:
